@@ -1,0 +1,69 @@
+"""What every hot loop shares: how it is compiled, its array types, random numbers and a small hash table."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Records = NDArray[Any]
+
+_OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, keep the machine code on disk, and release the GIL."""
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def vector_kernel(function: Function) -> Function:
+    """A `kernel` whose sums may be reordered, so that they fill the processor's vector lanes."""
+    return cast(Function, numba.njit(**_OPTIONS, fastmath={"reassoc", "contract", "nsz", "arcp"})(function))
+
+
+def step(function: Function) -> Function:
+    """A `kernel` that allocates nothing and returns no array, for use inside other kernels.
+
+    It skips Numba's reference counting, whose atomic operations on every array argument would cost
+    more than a short function's own work, and would make threads wait for one another.
+    """
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
+@step
+def uniform(seed: int, counter: int) -> float:
+    """The `counter`-th number in [0, 1) of the stream `seed` (SplitMix64), whichever thread asks."""
+    state = np.uint64(seed) + (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((state ^ (state >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+def stream(*path: int) -> int:
+    """A seed for `uniform` that is unrelated to that of any other `path`, such as (seed, sweep)."""
+    return int(np.random.SeedSequence(path).generate_state(1, np.uint64)[0] >> np.uint64(1))
+
+
+EMPTY = -1
+"""Marks a free slot among a hash table's keys."""
+
+
+@step
+def slot_of(keys: Ints, key: int) -> int:
+    """Where `key` is, or would go, in a hash table whose size is a power of two and which is never full.
+
+    A table sized for one question keeps its cost apart from the number of members or words.
+    """
+    mask = len(keys) - 1
+    slot = ((key * 0x9E3779B1) >> 15) & mask
+    while keys[slot] != EMPTY and keys[slot] != key:
+        slot = (slot + 1) & mask
+    return slot
