@@ -25,9 +25,9 @@ def shown() -> Iterator[None]:
     )
     token = _display.set(display)
     try:
-        with display:
-            yield
+        yield
     finally:
+        display.stop()
         _display.reset(token)
 
 
@@ -40,12 +40,15 @@ def track(steps: Iterable[Step], label: str, total: int | None = None) -> Iterat
     if display.disable and not display.tasks:  # A log file gets one line per outermost job.
         display.console.print(f"{label}...", markup=False, highlight=False)
     task = display.add_task(label, total=len(steps) if isinstance(steps, Sized) else total)
+    display.start()
     try:
         for step in steps:
             yield step
             display.advance(task)
     finally:
         display.remove_task(task)
+        if not display.tasks:  # Between jobs the terminal is free for results.
+            display.stop()
 
 
 @contextmanager

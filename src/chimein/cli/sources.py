@@ -1,0 +1,70 @@
+"""The POSTS... argument and the reading options, for every command that takes posts."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from chimein.cli.output import tell
+from chimein.errors import require
+
+if TYPE_CHECKING:
+    from chimein.community import Community
+
+
+def _option(name: str, metavar: str, explanation: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=explanation, show_default=False)
+
+
+@dataclass(frozen=True)
+class Posts:
+    """Where a command's posts are and how to read them. The fields are the arguments of `chimein.read`."""
+
+    source: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="POSTS", help="Files, folders or globs: tables or a platform's export."),
+    ] = None
+    follows: Annotated[str | None, _option("--follows", "FILE", "A table of follower and followee.")] = None
+    format: Annotated[
+        str | None, _option("--format", "NAME", "The files' format, if it is not recognised.")
+    ] = None
+    columns: Annotated[
+        list[str] | None, _option("--column", "OURS=YOURS", "Name a column, as in author=login. Repeatable.")
+    ] = None
+    strict: Annotated[bool, typer.Option("--strict", help="Stop at the first bad record.")] = False
+
+    def read(self) -> "Community":
+        """Read the community, and pass on what a person should know about it."""
+        from chimein.readers import read
+
+        pairs = [column.partition("=") for column in self.columns or ()]
+        require(all(yours for _, _, yours in pairs), "--column takes OURS=YOURS, as in author=login")
+        community = read(**vars(self) | {"columns": {ours: yours for ours, _, yours in pairs}})
+        for note in community.notes:
+            tell(note)
+        return community
+
+
+def takes_posts(command: Callable[..., None]) -> Callable[..., None]:
+    """Spread the parameter `posts: Posts` of a command into POSTS... and the reading options.
+
+    With `posts: Posts | None = None`, POSTS... may be left out.
+    """
+    own = dict(inspect.signature(command).parameters)
+    optional = own.pop("posts").default is None
+    source, *options = inspect.signature(Posts).parameters.values()
+    if not optional:
+        source = source.replace(default=source.empty)
+    every = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own.values(), source, *options)]
+
+    @functools.wraps(command)
+    def spread(**given: Any) -> None:
+        posts = Posts(**{each.name: given.pop(each.name) for each in (source, *options)})
+        command(posts=posts if posts.source else None, **given)
+
+    spread.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+    spread.__annotations__ = {each.name: each.annotation for each in every}
+    return spread
