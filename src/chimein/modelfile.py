@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 import zlib
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,13 @@ Contents = dict[str, Any]
 
 def write(path: PathLike, kind: str, contents: Contents) -> None:
     """Write atomically: a failure leaves an existing file as it was."""
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path) as file:
+        pack(file, kind, contents)
+
+
+def pack(file: BinaryIO, kind: str, contents: Contents) -> None:
+    """Write the archive into an open file."""
+    with zipfile.ZipFile(file, "w") as archive:
 
         def store(value: object) -> object:
             if isinstance(value, np.generic):
@@ -38,7 +44,7 @@ def write(path: PathLike, kind: str, contents: Contents) -> None:
         archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
 
 
-def read(path: PathLike) -> tuple[str, Contents]:
+def read(path: PathLike | BinaryIO) -> tuple[str, Contents]:
     """The kind of model and its contents, as they were given to `write`."""
     try:
         with zipfile.ZipFile(path) as archive:
