@@ -1,0 +1,32 @@
+"""Personal language models, enriched from friends' posts (Huang et al. 2016).
+
+`PersonalLanguageModel` is the public class. A model that has a `History` of its own uses the pieces:
+
+    parameters = learn(history, before=row, seed=0)  # Later, parameters.recounted(history).
+    bags = Bags(history, parameters)                 # Each post's terms, kept up to date.
+    work = Workspace.of(own=24, friends=24, terms=48)  # One per thread.
+    left = enrich(history.view, bags.view, parameters.weights, member, moment, work)  # Also in kernels.
+    slot = slot_of(work.keys, term)                  # If work.keys[slot] == term, then P'[u](term) is:
+    work.mass[slot, OWN] + work.mass[slot, FRIENDS] + left * bags.view.probability[term]
+    bags.spellings(terms, rows), profile_of(bags, member)  # For people to read.
+"""
+
+from chimein.personal.bags import Bags, BagsView
+from chimein.personal.learning import learn
+from chimein.personal.live import Workspace, enrich
+from chimein.personal.mixing import FRIENDS, OWN
+from chimein.personal.parameters import Parameters
+from chimein.personal.profile import Profile, profile_of
+
+__all__ = [
+    "FRIENDS",
+    "OWN",
+    "Bags",
+    "BagsView",
+    "Parameters",
+    "Profile",
+    "Workspace",
+    "enrich",
+    "learn",
+    "profile_of",
+]

@@ -1,0 +1,120 @@
+"""Each post's own model P[d]: its distinct terms, and the share of the post that each makes up."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from chimein import parallel
+from chimein.history import Column, History, Ragged
+from chimein.ids import NOBODY, Ids
+from chimein.kernels import EMPTY, Doubles, Ints, Longs, Records, kernel, slot_of
+from chimein.personal.parameters import Parameters
+from chimein.personal.vocabulary import terms_of
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+ITEM = np.dtype([("term", np.int32), ("share", np.float32)])
+_SHARD_POSTS = 65_536
+
+
+class BagsView(NamedTuple):
+    """Post `row` is `items[spans[row, 0]:spans[row, 1]]`, in order of first appearance."""
+
+    spans: Longs
+    items: Records
+    words: Ints  # Per post: its terms, repeats included.
+    probability: Doubles  # Per term: the community's model, or a floor for a term outside it.
+
+
+class Bags:
+    """A post index. `terms` starts with the vocabulary; the numbers of later ones mean nothing."""
+
+    def __init__(self, history: History, parameters: Parameters, *, attach: bool = True) -> None:
+        """Without `attach`, only the posts given to `add` are indexed."""
+        self.history, self.parameters = history, parameters
+        self.terms = Ids(parameters.vocabulary.terms)
+        self._items, self._words = Ragged(ITEM), Column(np.int32)
+        self._term_of_token, self._probability = Column(np.int32), Column(np.float64)
+        self._probability.extend(parameters.vocabulary.probability)
+        if attach:
+            history.attach(self)
+
+    @property
+    def view(self) -> BagsView:
+        return BagsView(*self._items.view, self._words.array, self._probability.array)
+
+    def __getitem__(self, row: int) -> Records:
+        return self._items[row]
+
+    def add(self, rows: Ints) -> None:
+        self._meet_new_tokens()
+
+        def count(shard: slice) -> tuple[Ints, tuple[Records, Longs, Ints]]:
+            tokens = self.history.tokens(rows[shard])
+            return rows[shard], _count(self._term_of_token.array.take(tokens.ids), tokens.offsets)
+
+        for part, (items, offsets, words) in parallel.each(
+            count, parallel.even_shards(len(rows), _SHARD_POSTS)
+        ):
+            self._items.put(part, items, offsets)
+            self._words.put(part, words)
+
+    def remove(self, rows: Ints) -> None:
+        self._items.put(rows, np.empty(0, ITEM), np.zeros(len(rows) + 1, np.int64))
+        self._words.put(rows, 0)
+
+    def matrix(self, rows: Ints) -> "csr_array":
+        """P[d] for each of `rows`: (rows, terms)."""
+        from scipy.sparse import csr_array
+
+        items, offsets = self._items.take(rows)
+        parts = items["share"].astype(np.float64), items["term"].copy(), offsets.astype(np.int32)
+        return csr_array(parts, (len(rows), len(self.terms)))
+
+    def spellings(self, terms: Sequence[int], rows: Ints) -> list[str]:
+        """Each term as the posts at `rows` most often write it, or its stem if they do not."""
+        tokens = self.history.tokens(rows).ids
+        uses = Counter(tokens[np.isin(self._term_of_token.array[tokens], terms)].tolist())
+        spelt = {self._term_of_token.array[token]: token for token, _ in reversed(uses.most_common())}
+        return [self.history.lexicon[spelt[term]] if term in spelt else self.terms[term] for term in terms]
+
+    def _meet_new_tokens(self) -> None:
+        vocabulary = self.parameters.vocabulary
+        if new := self.history.lexicon.names[len(self._term_of_token) :]:
+            self._term_of_token.extend(self.terms.add_all(terms_of(new, vocabulary.language)))
+            self._probability.extend(np.full(len(self.terms) - len(self._probability), vocabulary.floor))
+
+
+@kernel
+def _count(terms: Ints, offsets: Longs) -> tuple[Records, Longs, Ints]:
+    """From each token's term: every post's items end to end, their offsets, and each post's words."""
+    items, ends = np.empty(len(terms), ITEM), np.empty(len(offsets), np.int64)
+    words, keys, places = np.empty(len(offsets) - 1, np.int32), np.empty(0, np.int32), np.empty(0, np.int32)
+    ends[0] = end = 0
+    for post in range(len(words)):
+        size = 2
+        while size < 2 * (offsets[post + 1] - offsets[post]):
+            size *= 2
+        if size > len(keys):
+            keys, places = np.empty(size, np.int32), np.empty(size, np.int32)
+        table = keys[:size]
+        for slot in range(size):
+            table[slot] = EMPTY
+        words[post] = 0
+        for token in range(offsets[post], offsets[post + 1]):
+            term = np.int64(terms[token])
+            if term != NOBODY:
+                slot = slot_of(table, term)  # type: ignore[arg-type]
+                if table[slot] == EMPTY:
+                    table[slot], places[slot] = term, end
+                    items[end].term, items[end].share = term, 0.0
+                    end += 1
+                items[places[slot]].share += 1
+                words[post] += 1
+        for item in range(ends[post], end):
+            items[item].share /= words[post]
+        ends[post + 1] = end
+    return items[:end], ends, words

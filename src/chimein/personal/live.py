@@ -1,0 +1,133 @@
+"""A member's enriched model as of any moment, in microseconds: few posts, and local features only."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from chimein.history import HistoryView, Moment, before
+from chimein.kernels import EMPTY, Doubles, Ints, Records, slot_of, step
+from chimein.personal.bags import BagsView
+from chimein.personal.mixing import FRIENDS, OWN, apportion, field_of
+from chimein.personal.relevant import FRIEND, find_friends, friends_posts, own_posts, shares_conversation
+
+FEATURES = 5
+_BASE = 2  # The column of `mass` that holds P[u] while similarities are taken.
+_HOUR = 3600.0
+
+
+class Workspace(NamedTuple):
+    """A budget, the room to work within it, and the result. One thread reuses one for every member.
+
+    After `enrich`, with `slot = slot_of(keys, term)`: if `keys[slot] == term`, then `mass[slot, OWN]` and
+    `mass[slot, FRIENDS]` are the term's mass from the member's and from their friends' posts.
+    """
+
+    keys: Ints
+    mass: Doubles
+    rows: Ints  # The posts drawn on: `sizes[OWN]` of the member's, then `sizes[FRIENDS]` of friends'.
+    sizes: Ints
+    shares: Doubles  # λ of each of `rows`.
+    features: Doubles
+    friends: Records
+    terms: int
+
+    @classmethod
+    def of(cls, own: int = 24, friends: int = 24, terms: int = 48) -> "Workspace":
+        """Room for `own` and `friends` posts, of which the first `terms` distinct terms are read."""
+        posts = own + friends
+        slots = 1 << (posts * terms * 3 // 2).bit_length()
+        return cls(
+            np.full(slots, EMPTY, np.int32),
+            np.zeros((slots, 3)),
+            np.zeros(posts, np.int32),
+            np.zeros(2, np.int32),
+            np.zeros(posts),
+            np.zeros((posts, FEATURES)),
+            np.zeros(friends, FRIEND),
+            terms,
+        )
+
+
+@step
+def enrich(
+    history: HistoryView, bags: BagsView, weights: Doubles, member: int, moment: Moment, work: Workspace
+) -> float:
+    """Write the member's model (equation 2) into `work`, and return the share left to the community's.
+
+    P'[u](term) is its two masses plus that share of `bags.probability[term]`. Any `member` is valid.
+    """
+    gather(history, member, moment, work)
+    describe(history, bags, moment, work)
+    own = work.sizes[OWN] + 0
+    count = own + work.sizes[FRIENDS]
+    for i in range(count):
+        field = field_of(weights, int(i >= own), work.features, i)
+        work.shares[i] = 1 / (1 + math.exp(-field)) if bags.words[work.rows[i]] > 0 else 0.0
+    left = apportion(weights, work.shares[:count], own)
+    for i in range(count):
+        _pour(bags, work.rows[i] + 0, work.shares[i], int(i >= own), work)
+    return left
+
+
+@step
+def gather(history: HistoryView, member: int, moment: Moment, work: Workspace) -> None:
+    """Set `work.rows` and `work.sizes`."""
+    room = len(work.friends)
+    own = own_posts(history, member, moment, work.rows[: len(work.rows) - room])
+    friends = find_friends(history, member, work.rows[:own], moment, work.friends)
+    work.sizes[OWN] = own
+    work.sizes[FRIENDS] = friends_posts(history, work.friends[:friends], moment, work.rows[own : own + room])
+
+
+@step
+def describe(history: HistoryView, bags: BagsView, moment: Moment, work: Workspace) -> None:
+    """Set `work.features` for the posts gathered, and start the table afresh."""
+    own, count = work.rows[: work.sizes[OWN]], work.sizes[OWN] + work.sizes[FRIENDS]
+    for slot in range(len(work.keys)):
+        work.keys[slot] = EMPTY
+    square = 0.0
+    for i in range(len(own)):
+        square += _pour(bags, own[i] + 0, 1.0, _BASE + 0, work)
+    # Ages run from the newest post drawn on, so that a model changes only when its posts do.
+    newest = -math.inf
+    for i in range(count):
+        newest = max(newest, history.posts[work.rows[i]].time)
+    for i in range(count):
+        row, theirs = work.rows[i] + 0, i >= len(own)
+        first, last = before(history.by_author, history.posts[row].author + 0, moment)
+        work.features[i, 0] = math.log(max(bags.words[row], 1))
+        work.features[i, 1] = math.log1p((newest - history.posts[row].time) / _HOUR)
+        work.features[i, 2] = math.log(last - first)
+        work.features[i, 3] = _cosine(bags, row, square, work) if theirs else 0.0
+        work.features[i, 4] = theirs and shares_conversation(history.posts, row, own)
+
+
+@step
+def _pour(bags: BagsView, row: int, share: float, column: int, work: Workspace) -> float:
+    """Add `share` of the post's model to a column of the table. Returns the rise in its sum of squares."""
+    start = bags.spans[row, 0]
+    end = min(bags.spans[row, 1], start + work.terms)
+    read = rise = 0.0
+    for i in range(start, end):
+        read += bags.items[i].share
+    for i in range(start, end):
+        term, added = bags.items[i].term + 0, bags.items[i].share * (share / read)
+        slot = slot_of(work.keys, term)
+        if work.keys[slot] == EMPTY:
+            work.keys[slot] = term
+            work.mass[slot, OWN] = work.mass[slot, FRIENDS] = work.mass[slot, _BASE] = 0.0
+        rise += added * (2 * work.mass[slot, column] + added)
+        work.mass[slot, column] += added
+    return rise
+
+
+@step
+def _cosine(bags: BagsView, row: int, base_square: float, work: Workspace) -> float:
+    product = square = 0.0
+    for i in range(bags.spans[row, 0], min(bags.spans[row, 1], bags.spans[row, 0] + work.terms)):
+        share, slot = bags.items[i].share, slot_of(work.keys, bags.items[i].term + 0)
+        square += share * share
+        if work.keys[slot] != EMPTY:
+            product += share * work.mass[slot, _BASE]
+    return product / math.sqrt(square * base_square) if product > 0 else 0.0

@@ -1,0 +1,57 @@
+"""A member's model in words: what sets them apart, and whose posts it leans on."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from chimein.history import ALWAYS
+from chimein.kernels import Doubles, Ints
+from chimein.personal.bags import Bags
+from chimein.personal.live import Workspace, enrich
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Each dictionary is weightiest first."""
+
+    words: dict[str, float]
+    """How many times likelier the word is from this member than from the community."""
+    friends: dict[str, float]
+    """By member id: the share of the model that comes from their posts."""
+    posts: dict[str, float]
+    """By post id, for friends' posts: λd."""
+
+    @classmethod
+    def of(cls, bags: Bags, member: int, rows: Ints, shares: Doubles, k: int) -> "Profile":
+        """For the model that gives `shares` to the posts at `rows`, and the rest to the community."""
+        history, matrix = bags.history, bags.matrix(rows)
+        terms, first, place = np.unique(matrix.indices, return_index=True, return_inverse=True)
+        mass = np.bincount(place, matrix.data * np.repeat(shares, np.diff(matrix.indptr)))
+        usual = bags.view.probability[terms]
+        lift = mass / usual + 1 - shares.sum()
+        # By each term's part of the divergence from the community: lift alone would list one-off typos.
+        best = np.lexsort((first, -usual * lift * np.log(np.maximum(lift, 1))))[:k]
+        best = best[lift[best] > 1]
+        words = dict(zip(bags.spellings(terms[best].tolist(), rows), lift[best].tolist(), strict=True))
+
+        friends: Counter[int] = Counter()
+        posts: Counter[int] = Counter()
+        authors = history.posts["author"][rows].tolist()
+        for row, author, share in zip(rows.tolist(), authors, shares.tolist(), strict=True):
+            if author != member and share > 0:
+                posts[row] = share
+                friends[author] += share * (author >= 0)
+        return cls(
+            words,
+            {history.members[friend]: share for friend, share in (+friends).most_common(k)},
+            {history.table[row].post_id: share for row, share in posts.most_common(k)},
+        )
+
+
+def profile_of(bags: Bags, member: int, k: int = 10) -> Profile:
+    """The top `k` of each kind, by `enrich` over the member's last 200 posts and 200 of their friends'."""
+    work = Workspace.of(own=200, friends=200)
+    enrich(bags.history.view, bags.view, bags.parameters.weights, member, ALWAYS, work)
+    count = work.sizes.sum()
+    return Profile.of(bags, member, work.rows[:count], work.shares[:count], k)
