@@ -2,13 +2,14 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from chimein.errors import require
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
+Kept = TypeVar("Kept", covariant=True)
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -51,8 +53,8 @@ def weighted_shards(offsets: NDArray[np.int64], size: int) -> list[slice]:
 
 def each(work: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
     """Yield `work(shard)` in order, holding only a few results at a time. `work` should release the GIL."""
-    shards, count = list(shards), thread_count()
-    if count == 1 or len(shards) <= 1:
+    count = thread_count()
+    if count == 1 or (isinstance(shards, Sized) and len(shards) <= 1):
         yield from map(work, shards)
         return
     pool = _pool(count, os.getpid())
@@ -68,6 +70,54 @@ def each(work: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[R
 def run(work: Callable[[Shard], Result], shards: Iterable[Shard]) -> list[Result]:
     """`work(shard)` for every shard, in order."""
     return list(each(work, shards))
+
+
+class Shards(Protocol[Kept]):
+    """Data that stays where it is, here or on a cluster, while work is sent to it.
+
+    `work(shard, common, own)` gets one object that all shards share, and its shard's entry of `own`.
+    It must change none of the three, since a cluster may run it twice.
+    """
+
+    def map(
+        self, work: Callable[[Kept, Any, Any], Result], common: object, own: Iterable[object]
+    ) -> Iterator[Result]:
+        """Bring the results back, in order."""
+
+    def derive(
+        self, work: Callable[[Kept, Any, Any], Result], common: object, own: Iterable[object]
+    ) -> "Shards[Result]":
+        """Leave the results where they are made, as new shards."""
+
+
+@dataclass(frozen=True)
+class LocalShards(Generic[Shard]):
+    """`Shards` in this process, worked on by its threads."""
+
+    shards: list[Shard]
+
+    def map(
+        self, work: Callable[[Shard, Any, Any], Result], common: object, own: Iterable[object]
+    ) -> Iterator[Result]:
+        return each(lambda pair: work(pair[0], common, pair[1]), zip(self.shards, own, strict=True))
+
+    def derive(
+        self, work: Callable[[Shard, Any, Any], Result], common: object, own: Iterable[object]
+    ) -> "LocalShards[Result]":
+        return LocalShards(list(self.map(work, common, own)))
+
+
+def plain_blas() -> AbstractContextManager[object]:
+    """Keep BLAS to one thread in the block: its own threads would fight ours, and reorder its sums."""
+    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
+    return limit
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 @cache

@@ -1,0 +1,165 @@
+"""The joint model's public face: strings in, strings and arrays out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from chimein import parallel
+from chimein.community import Community
+from chimein.errors import require
+from chimein.ids import NOBODY
+from chimein.kernels import Floats, Ints
+from chimein.model import Model
+from chimein.modelfile import Contents
+from chimein.progress import stage
+from chimein.text import Tokens, tokenise, wording_of
+from chimein.topic_discourse import ranking
+from chimein.topic_discourse.corpus import Corpus, local_bags
+from chimein.topic_discourse.settings import Settings
+from chimein.topic_discourse.state import State, post_table
+from chimein.topic_discourse.training import train
+from chimein.topic_discourse.vocabulary import Vocabulary, word_uses
+from chimein.topic_discourse.words import WordModel
+
+
+class Scored(NamedTuple):
+    conversation_id: str
+    score: float
+
+
+class Mixture(NamedTuple):
+    """Shares that each sum to 1: [K] and [D]."""
+
+    topics: Floats
+    modes: Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TopicDiscourseModel(Settings, Model[State]):
+    """Who joins which conversation, by what they talk about and how (Zeng et al. 2018)."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check()
+
+    def fit(
+        self, community: Community, *, tokens: Tokens | None = None, start: WordModel | None = None
+    ) -> Self:
+        """Learn from `community` and return this model.
+
+        `tokens` are its posts, if they are already tokenised. `start` is the `words` of a model of an
+        earlier part of its history: the fit is then shorter, and each topic and mode keeps its meaning.
+        """
+        require(
+            start is None or (start.topics, start.modes) == (self.topics, self.modes),
+            f"start must have {self.topics} topics and {self.modes} modes, as this model does",
+        )
+        with stage("Reading the posts"):
+            tokens = tokenise(wording_of(community.posts)) if tokens is None else tokens
+            require(
+                len(tokens) == len(community), "tokens must hold one text for each of the community's posts"
+            )
+            uses = word_uses(tokens)
+            vocabulary = Vocabulary.of(uses, self.vocabulary)
+            corpus = Corpus.of(
+                *local_bags(tokens, vocabulary), community.conversation_of, community.author_of
+            )
+        words = (start or WordModel.blank(self.topics, self.modes)).carried_to(
+            vocabulary, np.array([uses[word] for word in vocabulary.words.names], np.int64)
+        )
+        with parallel.plain_blas():
+            fit = train(self, self.seed, corpus, words, continuing=bool(start and start.word_counts.any()))
+        posts = post_table(
+            community.posts["post_id"], community.author_of, community.conversation_of, fit.labels
+        )
+        ids = community.members, community.conversations
+        return self._adopt(State(fit.words, fit.preferences, *ids, posts, fit.rounds, community.simulated))
+
+    def observe(self, posts: Community) -> None:
+        """Fold in new posts, members and conversations. Topics and modes stay; known posts are skipped."""
+        with parallel.plain_blas():
+            self._adopt(self._state.observing(posts, self))
+
+    def score(self, user: str, conversations: Iterable[str]) -> Floats:
+        """Equation 4 for each conversation. An unknown member or conversation scores as the average one."""
+        require(not isinstance(conversations, str), "conversations must be a list of ids, not one string")
+        state = self._state
+        vectors = state.conversation_vectors[state.conversations.find_all(conversations)]
+        return np.asarray(vectors @ state.member_vectors[state.members.find(user)])
+
+    def recommend(self, user: str, k: int = 10, joined: bool = True) -> list[Scored]:
+        """The member's `k` best conversations. `joined=False` leaves out those they have posted in."""
+        (found,), (scores,) = self._top(self._state.members.find_all([user]), k, joined)
+        names = self._state.conversations
+        return [
+            Scored(names[c], score)
+            for c, score in zip(found.tolist(), scores.tolist(), strict=True)
+            if c != NOBODY
+        ]
+
+    def recommend_all(self, k: int = 10, joined: bool = True) -> pl.DataFrame:
+        """`recommend` for every member, as rows of user, rank, conversation_id and score."""
+        state = self._state
+        found, scores = self._top(np.arange(len(state.members), dtype=np.int32), k, joined)
+        member, rank = np.nonzero(found != NOBODY)
+        return pl.DataFrame(
+            {
+                "user": pl.Series(state.members.names, dtype=pl.String).gather(member),
+                "rank": rank + 1,
+                "conversation_id": pl.Series(state.conversations.names, dtype=pl.String).gather(
+                    found[member, rank]
+                ),
+                "score": scores[member, rank],
+            }
+        )
+
+    @property
+    def words(self) -> WordModel:
+        """The topics and modes themselves."""
+        return self._state.words
+
+    @property
+    def simulated(self) -> bool:
+        """Whether it learned from a simulated community."""
+        return self._state.simulated
+
+    @property
+    def labels(self) -> pl.DataFrame:
+        """Each post's topic z and mode d, as rows of post_id, topic and mode."""
+        return self._state.posts.select("post_id", "topic", "mode")
+
+    def member_mixture(self, user: str) -> Mixture:
+        """The topics of the member's posts, and their modes π (equation 7)."""
+        state, member = self._state, self._state.members.find(user)
+        if member == NOBODY:
+            return Mixture(self.words.topic_share, self.words.mode_share)
+        modes = state.preferences.members.shares(slice(member, member + 1))[0, : self.modes]
+        return Mixture(self._label_share("member", member, "topic", self.words.topic_share), modes)
+
+    def conversation_mixture(self, conversation_id: str) -> Mixture:
+        """The conversation's topics θ (equation 6), and the modes of its posts."""
+        state, row = self._state, self._state.conversations.find(conversation_id)
+        if row == NOBODY:
+            return Mixture(self.words.topic_share, self.words.mode_share)
+        topics = state.preferences.conversations.shares(slice(row, row + 1))[0, : self.topics]
+        return Mixture(topics, self._label_share("conversation", row, "mode", self.words.mode_share))
+
+    def _label_share(self, owner: str, row: int, label: str, prior: Floats) -> Floats:
+        labels = self._state.column(label)[self._state.column(owner) == row]
+        return ((np.bincount(labels, minlength=len(prior)) + prior) / (len(labels) + 1)).astype(np.float32)
+
+    def _top(self, members: Ints, k: int, joined: bool) -> tuple[Ints, Floats]:
+        require(k >= 0, f"k must be 0 or more, not {k}")
+        state = self._state
+        excluded = (state.last_word if joined else state.joined).take(members)
+        conversations = state.conversation_vectors[:-1]
+        return ranking.top(state.member_vectors[members], conversations, min(k, len(conversations)), excluded)
+
+    def _dump(self, state: State) -> Contents:
+        return state.to_contents()
+
+    def _restore(self, contents: Contents) -> State:
+        return State.from_contents(contents, self.topic_weight)

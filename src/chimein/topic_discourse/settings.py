@@ -1,0 +1,53 @@
+"""The joint model's settings, with the paper's symbols."""
+
+from dataclasses import dataclass
+
+from chimein.errors import require
+from chimein.topic_discourse.preference import Objective, Pairs
+from chimein.topic_discourse.solvers import SOLVERS
+from chimein.topic_discourse.sweeps import MAX_LABELS
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Settings:
+    topics: int = 20
+    """K."""
+    modes: int = 10
+    """D."""
+    topic_weight: float = 0.5
+    """λ: 1 scores by topic factors alone, and 0 by discourse factors alone."""
+    text_weight: float = 0.1
+    """μ: 0 leaves plain one-class collaborative filtering."""
+    confidence: float = 1000.0
+    """s: the weight of a pair that joined, against 1 for one that did not."""
+    ridge: float = 10.0
+    vocabulary: int = 5000
+    rounds: int = 15
+    """The most rounds of one preference step and one sweep over all posts."""
+    tolerance: float = 0.02
+    """Stop once a round changes the conversations' factors by less than this share."""
+    restarts: int = 0
+    """Further fits from other random starts. The one with the lowest objective is kept."""
+    solver: str = "blocks"
+    """"blocks", or the paper's "lbfgs"."""
+
+    def check(self) -> None:
+        limits = {
+            "topics": (1, MAX_LABELS),
+            "modes": (1, MAX_LABELS),
+            "topic_weight": (0, 1),
+            "text_weight": (0, 1000),
+            "confidence": (1, 100_000),
+            "ridge": (0.001, 1_000_000),
+            "vocabulary": (1, 1_000_000),
+            "rounds": (1, 10_000),
+            "tolerance": (0, 1),
+            "restarts": (0, 1000),
+        }
+        for name, (least, most) in limits.items():
+            value = getattr(self, name)
+            require(least <= value <= most, f"{name} must be from {least} to {most:,}, not {value}")
+        require(self.solver in SOLVERS, f"solver must be {' or '.join(SOLVERS)}, not {self.solver!r}")
+
+    def objective(self, joined: Pairs, posters: Pairs) -> Objective:
+        return Objective(joined, posters, self.confidence, self.ridge, self.text_weight)

@@ -1,0 +1,209 @@
+"""The kernels over posts: draw each one's topic, mode and word types, or give their exact posterior.
+
+With word types summed out, a post's likelihood under topic z and mode d is
+Π_w (τ[d,T]·φT[z,w] + τ[d,D]·φD[d,w] + τ[d,B]·φB[w]). The product is kept as a mantissa and an exponent,
+so it takes no logarithm and never underflows, however long the post.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chimein.kernels import Floats, Ints, Longs, step, uniform
+from chimein.topic_discourse.lanes import (
+    WIDTH,
+    exponent,
+    larger,
+    largest,
+    load,
+    mantissa,
+    repeat,
+    store,
+    total,
+    two_to,
+)
+from chimein.topic_discourse.vocabulary import Bags
+
+Labels = NDArray[np.uint8]
+"""[posts, 2]: each post's topic and mode."""
+
+MAX_LABELS = 256
+TOPIC, DISCOURSE, BACKGROUND = range(3)
+NEGLIGIBLE = -80.0
+"""Likelihoods are floored at 2 to this power of the best, which keeps clear of slow subnormal numbers."""
+
+
+class Tables(NamedTuple):
+    """The word distributions as the kernels read them: a row for each word, padded to whole lanes."""
+
+    topic: Floats
+    """[V, K]: φT."""
+    other: Floats
+    """[V, D]: τ[d,D]·φD + τ[d,B]·φB."""
+    background: Floats
+    """[V]: φB."""
+    types: Floats
+    """[3, D]: τ."""
+
+
+class Priors(NamedTuple):
+    """Post `i` has the prior weights `shares[rows[i]]`. The shares are padded to whole lanes."""
+
+    shares: Floats
+    rows: Ints
+
+
+@step
+def sweep(
+    bags: Bags,
+    tables: Tables,
+    topic_priors: Priors,
+    mode_priors: Priors,
+    own: float,
+    seed: int,
+    numbers: Longs,
+    labels: Labels,
+    word_counts: Ints,
+    type_counts: Longs,
+    scratch: Floats,
+) -> None:
+    """One Gibbs step for each post (equation 9, given the words): update `labels` and add to the counts.
+
+    `own` is taken off the prior weight of a post's present label. Random numbers depend on `seed` and
+    the post's entry in `numbers` alone. `word_counts` is [V, K + D + 1], and `type_counts` [D, 3].
+    """
+    words, bounds = bags
+    background_column = word_counts.shape[1] - 1
+    topics = background_column - len(type_counts)
+    for post in range(len(labels)):
+        start, middle, end = bounds[2 * post], bounds[2 * post + 1], bounds[2 * post + 2]
+        counter = 3 * numbers[post]
+        top = _topic_likelihood(words, start, middle, tables, np.int64(labels[post, 1]), scratch, 0)
+        topic = _draw(scratch, top, topic_priors, post, labels[post, 0], own, uniform(seed, counter))
+        top = _mode_likelihood(words, start, end, tables, topic, scratch, 0)
+        mode = _draw(scratch, top, mode_priors, post, labels[post, 1], own, uniform(seed, counter + 1))
+        labels[post, 0], labels[post, 1] = topic, mode
+
+        topic_rate, background_rate = tables.types[TOPIC, mode], tables.types[BACKGROUND, mode]
+        state = np.uint64(uniform(seed, counter + 2) * 2.0**53)
+        topic_words = background_words = 0
+        for at in range(start, end):
+            word = np.uint32(words[at])
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            as_topic = topic_rate * tables.topic[word, np.uint8(topic)]
+            drawn = np.float32(state >> np.uint64(40)) * np.float32(2.0**-24)
+            drawn *= as_topic + tables.other[word, np.uint8(mode)]
+            is_topic = np.int64(drawn < as_topic)
+            is_background = (drawn < as_topic + background_rate * tables.background[word]) - is_topic
+            column = topics + mode
+            column += is_topic * (topic - column) + is_background * (background_column - column)
+            word_counts[word, np.uint32(column)] += 1
+            topic_words += is_topic
+            background_words += is_background
+        type_counts[mode, TOPIC] += topic_words
+        type_counts[mode, BACKGROUND] += background_words
+        type_counts[mode, DISCOURSE] += end - start - topic_words - background_words
+
+
+@step
+def posteriors(
+    bags: Bags,
+    tables: Tables,
+    topic_priors: Priors,
+    mode_priors: Priors,
+    topic_shares: Floats,
+    mode_shares: Floats,
+    scratch: Floats,
+) -> None:
+    """Fill in each post's exact marginals, [posts, K] and [posts, D]. `scratch` has 2·D + 3 rows."""
+    words, bounds = bags
+    topics, modes = topic_shares.shape[1], mode_shares.shape[1]
+    plain, marginal = 2 * modes, 2 * modes + 2
+    for post in range(len(topic_shares)):
+        start, middle, end = bounds[2 * post], bounds[2 * post + 1], bounds[2 * post + 2]
+        _mode_likelihood(words, middle, end, tables, np.int64(0), scratch, plain)  # Alike for every topic.
+        top = np.float32(-np.inf)
+        for mode in range(modes):
+            best = _topic_likelihood(words, start, middle, tables, mode, scratch, 2 * mode)
+            top = max(top, best + scratch[plain + 1, mode])
+        for lane in range(0, topics, WIDTH):
+            store(scratch, marginal, lane, repeat(0))
+        evidence = 0.0
+        for mode in range(modes):
+            weight = repeat(scratch[plain, mode] * mode_priors.shares[mode_priors.rows[post], mode])
+            shift, joint_sum = repeat(scratch[plain + 1, mode] - top), repeat(0)
+            for lane in range(0, topics, WIDTH):
+                scale = two_to(larger(load(scratch, 2 * mode + 1, lane) + shift, repeat(NEGLIGIBLE)))
+                prior = load(topic_priors.shares, topic_priors.rows[post], lane)
+                joint = load(scratch, 2 * mode, lane) * scale * prior * weight
+                store(scratch, marginal, lane, load(scratch, marginal, lane) + joint)
+                joint_sum += joint
+            mode_shares[post, mode] = total(joint_sum)
+            evidence += mode_shares[post, mode]
+        for topic in range(topics):
+            topic_shares[post, topic] = scratch[marginal, topic] / evidence
+        for mode in range(modes):
+            mode_shares[post, mode] /= evidence
+
+
+@step
+def _topic_likelihood(
+    words: Ints, start: int, end: int, tables: Tables, mode: int, out: Floats, row: int
+) -> np.float32:
+    """For each topic, put the mantissa in `out[row]` and the exponent below it; return the top exponent."""
+    rate, top = repeat(tables.types[TOPIC, mode]), repeat(-np.inf)
+    for lane in range(0, tables.topic.shape[1], WIDTH):
+        product, power = repeat(1), repeat(0)
+        for at in range(start, end):
+            word = np.uint32(words[np.uint64(at)])
+            product *= rate * load(tables.topic, word, lane) + repeat(tables.other[word, np.uint8(mode)])
+            product, power = mantissa(product), power + exponent(product)
+        store(out, row, lane, product)
+        store(out, row + 1, lane, power)
+        top = larger(top, power)
+    return np.float32(largest(top))
+
+
+@step
+def _mode_likelihood(
+    words: Ints, start: int, end: int, tables: Tables, topic: int, out: Floats, row: int
+) -> np.float32:
+    """As `_topic_likelihood`, for each mode given the topic."""
+    top = repeat(-np.inf)
+    for lane in range(0, tables.other.shape[1], WIDTH):
+        rate, product, power = load(tables.types, TOPIC, lane), repeat(1), repeat(0)
+        for at in range(start, end):
+            word = np.uint32(words[np.uint64(at)])
+            product *= rate * repeat(tables.topic[word, np.uint8(topic)]) + load(tables.other, word, lane)
+            product, power = mantissa(product), power + exponent(product)
+        store(out, row, lane, product)
+        store(out, row + 1, lane, power)
+        top = larger(top, power)
+    return np.float32(largest(top))
+
+
+@step
+def _draw(
+    scratch: Floats, top: np.float32, priors: Priors, post: int, present: np.uint8, own: float, chance: float
+) -> int:
+    """Draw a label from the prior times the likelihood in the first two rows of `scratch`."""
+    row, width = priors.rows[post], priors.shares.shape[1]
+    scratch[0, present] *= 1 - own / priors.shares[row, present]
+    weights = repeat(0)
+    for lane in range(0, width, WIDTH):
+        scale = two_to(larger(load(scratch, 1, lane) - repeat(top), repeat(NEGLIGIBLE)))
+        weight = load(scratch, 0, lane) * scale * load(priors.shares, row, lane)
+        store(scratch, 0, lane, weight)
+        weights += weight
+    # Just short of the sum, so that rounding cannot carry the draw into the padding.
+    left = np.float32(chance * 0.99999 * total(weights))
+    first = 0
+    while first + WIDTH < width and left >= total(load(scratch, 0, first)):
+        left -= total(load(scratch, 0, first))
+        first += WIDTH
+    label = first
+    for lane in range(first, first + WIDTH):
+        left -= scratch[0, np.uint64(lane)]
+        label += left >= 0
+    return label

@@ -1,0 +1,188 @@
+"""The text half of the model: topics, discourse modes and the background, as distributions over words."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chimein import parallel
+from chimein.errors import require
+from chimein.ids import NOBODY, Ids
+from chimein.kernels import Doubles, Floats, Longs
+from chimein.modelfile import Contents
+from chimein.text import Tokens, tokenise
+from chimein.topic_discourse.lanes import pad, padded
+from chimein.topic_discourse.sweeps import BACKGROUND, DISCOURSE, Priors, Tables, posteriors
+from chimein.topic_discourse.vocabulary import Bags, Vocabulary
+
+WORD_SMOOTHING = 0.05
+WORD_TYPES = ("topic", "discourse", "background")
+SHARD_TOKENS = 100_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WordModel:
+    """What a community talks about, and how. It holds counts over words, and nothing about any member."""
+
+    vocabulary: Vocabulary
+    word_counts: Longs
+    """[V, K + D + 1]: each word's uses under each topic, under each mode, and as background."""
+    type_counts: Longs
+    """[D, 3]: the words of each of `WORD_TYPES` in each mode's posts."""
+    topic_posts: Longs
+    mode_posts: Longs
+
+    @property
+    def topics(self) -> int:
+        return len(self.topic_posts)
+
+    @property
+    def modes(self) -> int:
+        return len(self.mode_posts)
+
+    @property
+    def topic_share(self) -> Floats:
+        """[K]: each topic's share of the community's posts."""
+        return _normalised(self.topic_posts + 1)
+
+    @property
+    def mode_share(self) -> Floats:
+        """[D]: each mode's share of the community's posts."""
+        return _normalised(self.mode_posts + 1)
+
+    @property
+    def type_share(self) -> Floats:
+        """[3, D]: τ, each mode's share of topic, discourse and background words."""
+        return _normalised(self.type_counts.T + 1)
+
+    @cached_property
+    def word_share(self) -> Floats:
+        """[V, K + D + 1]: φT, φD and φB side by side. Each column is a distribution over the words."""
+        smoothed = self.word_counts.astype(np.float32) + np.float32(WORD_SMOOTHING)
+        smoothed[self.vocabulary.topical :, : self.topics] = 0
+        return _normalised(smoothed)
+
+    @cached_property
+    def tables(self) -> Tables:
+        topic, discourse, background = np.split(self.word_share, [self.topics, -1], axis=1)
+        types = self.type_share
+        other = types[DISCOURSE] * discourse + types[BACKGROUND] * background
+        return Tables(pad(topic), pad(other), background.flatten(), pad(types))
+
+    def log_likelihood(self) -> float:
+        """The τ and φ terms of equation 5, at the assignments that were counted."""
+        used = self.word_counts > 0
+        words = self.word_counts[used] @ np.log(self.word_share[used], dtype=np.float64)
+        return float(words + (self.type_counts.T * np.log(self.type_share)).sum())
+
+    def topic_words(self, count: int = 10) -> list[list[str]]:
+        """Each topic's most telling words: frequent in it, and less so elsewhere."""
+        return self._telling(slice(0, self.topics), count)
+
+    def mode_words(self, count: int = 10) -> list[list[str]]:
+        """Each mode's most telling words: frequent in it, and less so elsewhere."""
+        return self._telling(slice(self.topics, -1), count)
+
+    def word_types(self, text: str) -> list[tuple[str, str | None]]:
+        """Each token with its likeliest of `WORD_TYPES`; None for one outside the vocabulary."""
+        tokens = tokenise([text])
+        (topic,), (mode,) = (shares.argmax(axis=1) for shares in self.reader(tokens.lexicon).shares(tokens))
+        chances = self.word_share[:, [topic, self.topics + mode, -1]] * self.type_share[:, mode]
+        return [
+            (token, None if word == NOBODY else WORD_TYPES[chances[word].argmax()])
+            for token, word in zip(tokens[0], self.vocabulary.numbers(tokens[0]), strict=True)
+        ]
+
+    def reader(self, lexicon: Ids) -> "Reader":
+        """What reads posts that were tokenised with `lexicon`, which may go on growing."""
+        return Reader(self, lexicon)
+
+    def posteriors(self, bags: Bags, topic_priors: Priors, mode_priors: Priors) -> tuple[Floats, Floats]:
+        """Each post's exact posterior over topics, [posts, K], and over modes, [posts, D]."""
+        topics = np.empty((len(topic_priors.rows), self.topics), np.float32)
+        modes = np.empty((len(topics), self.modes), np.float32)
+        scratch = padded(2 * self.modes + 3, max(self.topics, self.modes))
+        posteriors(bags, self.tables, topic_priors, mode_priors, topics, modes, scratch)
+        return topics, modes
+
+    @classmethod
+    def blank(cls, topics: int, modes: int) -> "WordModel":
+        """A model that has seen no words."""
+        shapes = (0, topics + modes + 1), (modes, 3), topics, modes
+        return cls(Vocabulary(Ids(), 0), *(np.zeros(shape, np.int64) for shape in shapes))
+
+    def carried_to(self, vocabulary: Vocabulary, uses: Longs) -> "WordModel":
+        """The same topics and modes over other words. A new word's `uses` favour no topic and no mode."""
+        spread: Doubles = np.zeros((len(vocabulary), self.word_counts.shape[1]))
+        spread[: vocabulary.topical, : self.topics] = 1 / self.topics
+        spread[vocabulary.topical :, self.topics :] = np.append(np.full(self.modes, 0.5 / self.modes), 0.5)
+        old = self.vocabulary.words.find_all(vocabulary.words.names)
+        known = self.word_counts[old[old != NOBODY]]
+        spread[old != NOBODY] = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
+        counts = np.ceil(spread * uses[:, None]).astype(np.int64)
+        return WordModel(vocabulary, counts, self.type_counts, self.topic_posts, self.mode_posts)
+
+    def to_contents(self) -> Contents:
+        counts = {name: value for name, value in vars(self).items() if name.endswith(("_counts", "_posts"))}
+        return {"words": self.vocabulary.words.names, "topical": self.vocabulary.topical, "counts": counts}
+
+    @classmethod
+    def from_contents(cls, contents: Contents) -> "WordModel":
+        return cls(Vocabulary(Ids(contents["words"]), contents["topical"]), **contents["counts"])
+
+    def _telling(self, columns: slice, count: int) -> list[list[str]]:
+        """Rank by each word's part in the divergence of a distribution from the community's words."""
+        require(count >= 0, f"the number of words must be 0 or more, not {count}")
+        share, overall = self.word_share[:, columns], _normalised(self.word_counts.sum(axis=1) + 1)
+        weight = share * np.log(share / overall[:, None] + 1e-9)
+        return [
+            [self.vocabulary.words[word] for word in np.argsort(-column)[:count] if counts[word]]
+            for column, counts in zip(weight.T, self.word_counts[:, columns].T, strict=True)
+        ]
+
+
+class Reader:
+    """Gives posts their topic and mode from their own words alone, whoever wrote them and wherever."""
+
+    def __init__(self, words: WordModel, lexicon: Ids) -> None:
+        self._words, self._lexicon = words, lexicon
+        self._priors = pad(words.topic_share[None]), pad(words.mode_share[None])
+        self._word_of, self._known = np.empty(0, np.int32), 0
+        self._lock = Lock()
+
+    def shares(self, tokens: Tokens) -> tuple[Floats, Floats]:
+        """Each post's posterior over topics, [posts, K], and modes, [posts, D], however posts are batched."""
+        self._catch_up()
+        if len(tokens.ids) <= SHARD_TOKENS:
+            return self._read(tokens)
+        topics = np.empty((len(tokens), self._words.topics), np.float32)
+        modes = np.empty((len(tokens), self._words.modes), np.float32)
+
+        def fill(shard: slice) -> None:
+            topics[shard], modes[shard] = self._read(tokens.rows(shard))
+
+        parallel.run(fill, parallel.weighted_shards(tokens.offsets, SHARD_TOKENS))
+        return topics, modes
+
+    def _read(self, tokens: Tokens) -> tuple[Floats, Floats]:
+        bags = Bags.of(tokens, self._word_of, self._words.vocabulary.topical)
+        rows = np.zeros(len(tokens), np.int32)
+        return self._words.posteriors(bags, Priors(self._priors[0], rows), Priors(self._priors[1], rows))
+
+    def _catch_up(self) -> None:
+        with self._lock:
+            if new := self._lexicon.names[self._known :]:
+                known = self._known + len(new)
+                if known > len(self._word_of):
+                    self._word_of = np.resize(self._word_of, 2 * known)
+                self._word_of[self._known : known] = self._words.vocabulary.numbers(new)
+                self._known = known
+
+
+def _normalised(counts: NDArray[Any]) -> Floats:
+    """Each column as shares of its sum; zeros where that is 0."""
+    counts = counts.astype(np.float32, copy=False)
+    return np.asarray(counts / np.maximum(counts.sum(axis=0), np.float32(1e-9)))
