@@ -16,17 +16,30 @@ Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Records = NDArray[Any]
 
-_OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+def _compiled(function: Function, **options: object) -> Function:
+    compiled = numba.njit(nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
+    # Numba would compile a callee again for each integer width, and for each constant that it is passed.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda arguments, keywords: resolve(tuple(map(_plain, arguments)), keywords)
+    return cast(Function, compiled)
+
+
+def _plain(kind: Any) -> Any:
+    kind = numba.types.unliteral(kind)
+    return numba.int64 if isinstance(kind, numba.types.Integer) and kind.signed else kind
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, keep the machine code on disk, and release the GIL."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def vector_kernel(function: Function) -> Function:
     """A `kernel` whose sums may be reordered, so that they fill the processor's vector lanes."""
-    return cast(Function, numba.njit(**_OPTIONS, fastmath={"reassoc", "contract", "nsz", "arcp"})(function))
+    return _compiled(function, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
 def step(function: Function) -> Function:
@@ -35,7 +48,7 @@ def step(function: Function) -> Function:
     It skips Numba's reference counting, whose atomic operations on every array argument would cost
     more than a short function's own work, and would make threads wait for one another.
     """
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+    return _compiled(function, _nrt=False)
 
 
 @step
@@ -67,3 +80,38 @@ def slot_of(keys: Ints, key: int) -> int:
     while keys[slot] != EMPTY and keys[slot] != key:
         slot = (slot + 1) & mask
     return slot
+
+
+@step
+def claim(keys: Ints, values: Records, key: int) -> int:
+    """The slot of `key`. A new key's record is set to the last of `values`, which is kept blank."""
+    slot = slot_of(keys, key)
+    if keys[slot] == EMPTY:
+        keys[slot] = key
+        values[slot] = values[len(keys)]
+    return slot
+
+
+@step
+def look_up(keys: Ints, key: int) -> int:
+    """The slot of `key`, or that of the blank record if it was never claimed."""
+    slot = slot_of(keys, key)
+    return len(keys) if keys[slot] == EMPTY else slot
+
+
+@step
+def clear(keys: Ints) -> None:
+    for slot in range(len(keys)):
+        keys[slot] = EMPTY
+
+
+@step
+def contains(ordered: Longs, value: int) -> bool:
+    low, high = 0, len(ordered)
+    while low < high:
+        middle = (low + high) // 2
+        if ordered[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low < len(ordered) and bool(ordered[low] == value)

@@ -3,7 +3,7 @@
 from chimein.history.columns import Column, Ragged, RaggedView
 from chimein.history.events import Follow, Post, parse_follows, parse_posts, to_seconds, to_time
 from chimein.history.history import History, HistoryView, PostIndex
-from chimein.history.timelines import ALWAYS, Moment, Timelines, TimelinesView, before
+from chimein.history.timelines import ALWAYS, Moment, Timelines, TimelinesView, before, just_before
 
 __all__ = [
     "ALWAYS",
@@ -19,6 +19,7 @@ __all__ = [
     "Timelines",
     "TimelinesView",
     "before",
+    "just_before",
     "parse_follows",
     "parse_posts",
     "to_seconds",

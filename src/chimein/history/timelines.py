@@ -31,6 +31,12 @@ class TimelinesView(NamedTuple):
 
 
 @step
+def just_before(time: float, post: int) -> Moment:
+    """A `Moment` made inside a kernel. Going through here gives every moment one compiled type."""
+    return Moment(time, post)
+
+
+@step
 def before(timelines: TimelinesView, key: int, moment: Moment) -> tuple[int, int]:
     """The range of `timelines.entries` that `key` had before `moment`, oldest first. Any key is valid."""
     if not 0 <= key < len(timelines.blocks):
@@ -155,7 +161,7 @@ def _strike_out(blocks: Records, entries: Records, keys: Ints, struck: Records) 
     first = 0
     while first < len(keys):
         end, block = _run_end(keys, first), blocks[keys[first]]
-        oldest = Moment(struck[first].time, struck[first].row + 0)
+        oldest = just_before(struck[first].time, struck[first].row)
         _, kept = before(TimelinesView(blocks, entries), keys[first], oldest)
         for i in range(kept, block.start + block.size):
             if first < end and entries[i].row == struck[first].row:
