@@ -51,6 +51,11 @@ def step(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
+def inlined(function: Function) -> Function:
+    """A `step` that only kernels can call, copied into them: passing its arrays would outweigh its work."""
+    return _compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
 @step
 def uniform(seed: int, counter: int) -> float:
     """The `counter`-th number in [0, 1) of the stream `seed` (SplitMix64), whichever thread asks."""
