@@ -99,16 +99,15 @@ class Corpus:
             )
             for at in self.places
         )
-        word_counts, type_counts = np.zeros_like(words.word_counts), np.zeros_like(words.type_counts)
-        for place, (drawn, by_word, by_type) in zip(
+        word_counts = np.zeros((len(words.vocabulary), words.topics + words.modes), np.int64)
+        topic_words = np.zeros(words.modes, np.int64)
+        for place, (drawn, by_word, by_mode) in zip(
             self.places, self.shards.map(_sweep, draw, given), strict=True
         ):
             labels.view(np.uint16)[place.posts, 0] = drawn.view(np.uint16)[:, 0]
             word_counts += by_word
-            type_counts += by_type
-        topic_posts = np.bincount(labels[:, 0], minlength=words.topics)
-        mode_posts = np.bincount(labels[:, 1], minlength=words.modes)
-        return WordModel(words.vocabulary, word_counts, type_counts, topic_posts, mode_posts)
+            topic_words += by_mode
+        return words.recounted(word_counts, topic_words, labels)
 
 
 def local_bags(tokens: Tokens, vocabulary: Vocabulary) -> tuple[Shards[Bags], list[Longs]]:
@@ -136,8 +135,8 @@ def _taken(shard: Shard, _: None, posts: Longs) -> Bags:
 def _sweep(shard: Shard, draw: Draw, given: tuple[Labels, Floats, Floats]) -> tuple[Labels, Ints, Longs]:
     labels = given[0].copy()  # A task that is run again must find its input as it was.
     priors = Priors(given[1], shard.conversation_of), Priors(given[2], shard.member_of)
-    word_counts = np.zeros((len(draw.tables.background), draw.topics + draw.modes + 1), np.int32)
-    type_counts = np.zeros((draw.modes, 3), np.int64)
+    word_counts = np.zeros((len(draw.tables.topic), draw.topics + draw.modes), np.int32)
+    topic_words = np.zeros(draw.modes, np.int64)
     scratch = padded(2, max(draw.topics, draw.modes))
     sweep(
         shard.bags,
@@ -148,7 +147,7 @@ def _sweep(shard: Shard, draw: Draw, given: tuple[Labels, Floats, Floats]) -> tu
         shard.posts,
         labels,
         word_counts,
-        type_counts,
+        topic_words,
         scratch,
     )
-    return labels, word_counts, type_counts
+    return labels, word_counts, topic_words

@@ -25,8 +25,11 @@ _FRACTION_BITS, _EXPONENT_BIAS = 23, 127
 
 
 def padded(rows: int, columns: int) -> Floats:
-    """Zeros, with the columns rounded up to whole lanes."""
-    return np.zeros((rows, -(-columns // WIDTH) * WIDTH), np.float32)
+    """Zeros, with the columns rounded up to whole lanes, and each lane within one cache line."""
+    columns = -(-columns // WIDTH) * WIDTH
+    memory = np.zeros(rows * columns + WIDTH, np.float32)
+    start = -memory.__array_interface__["data"][0] // memory.itemsize % WIDTH
+    return memory[start : start + rows * columns].reshape(rows, columns)
 
 
 def pad(table: Any) -> Floats:

@@ -15,6 +15,7 @@ from chimein.topic_discourse.lanes import padded
 from chimein.topic_discourse.vocabulary import runs_of
 
 SHARD_ROWS = 4096
+FIRST_PEAKINESS = 10.0
 LOWEST_LOGIT = -20.0
 """Shares are floored here, relative to the largest, so that no label becomes impossible."""
 
@@ -57,6 +58,11 @@ class Side:
         """π or θ of `rows`, padded to whole lanes."""
         return link(self.factors[rows], self.linked, self.peakiness, None)[0]
 
+    def align(self, counts: Floats) -> None:
+        """Start the linked factors where their shares are the smoothed `counts`."""
+        logits = np.log(counts[:, : self.linked.stop - self.linked.start] + np.float32(0.1))
+        self.factors[:, self.linked] = (logits - logits.mean(axis=1, keepdims=True)) / self.peakiness
+
 
 @dataclass
 class Preferences:
@@ -79,7 +85,7 @@ class Preferences:
             factors = rng.random((rows, topics + modes + 1), np.float32)
             factors -= 0.5
             factors *= 0.1
-            return Side(factors, linked, 1.0)
+            return Side(factors, linked, FIRST_PEAKINESS)
 
         return cls(
             side(members, slice(topics, topics + modes)), side(conversations, slice(0, topics)), topic_weight
@@ -148,16 +154,16 @@ class Objective:
 
     def _own_terms(self, side: Side, counts: Floats | None, gradient: Doubles) -> tuple[Side, float]:
         """Add a side's ridge and link to `gradient`; return that, and what they add to the value."""
-        value = self.ridge * (np.square(side.factors, dtype=np.float64).sum() + side.peakiness**2)
+        value = self.ridge * np.square(side.factors, dtype=np.float64).sum()
         gradient += 2 * self.ridge * side.factors
-        by_peakiness = 2 * self.ridge * side.peakiness
+        by_peakiness = 0.0
         if counts is not None:
             shares, (surprise, slope, _) = link(side.factors, side.linked, side.peakiness, counts)
             width = side.linked.stop - side.linked.start
             excess = counts.sum(axis=1, keepdims=True) * shares[:, :width] - counts[:, :width]
             gradient[:, side.linked] += self.text_weight * side.peakiness * excess
-            value += self.text_weight * surprise
-            by_peakiness += self.text_weight * slope
+            value += self.text_weight * surprise + self.ridge * side.peakiness**2
+            by_peakiness = self.text_weight * slope + 2 * self.ridge * side.peakiness
         return Side(gradient.astype(np.float32), side.linked, by_peakiness), float(value)
 
     @cached_property

@@ -16,11 +16,11 @@ class Settings:
     """D."""
     topic_weight: float = 0.5
     """λ: 1 scores by topic factors alone, and 0 by discourse factors alone."""
-    text_weight: float = 0.1
+    text_weight: float = 5.0
     """μ: 0 leaves plain one-class collaborative filtering."""
-    confidence: float = 1000.0
+    confidence: float = 200.0
     """s: the weight of a pair that joined, against 1 for one that did not."""
-    ridge: float = 10.0
+    ridge: float = 50.0
     vocabulary: int = 5000
     rounds: int = 15
     """The most rounds of one preference step and one sweep over all posts."""

@@ -24,9 +24,9 @@ def block_step(objective: Objective, preferences: Preferences) -> None:
         if counts is not None:
             _improve_peakiness(objective, side, counts)
         if len(side.factors):  # Moving the mean bias into a changes no score and lowers the ridge.
-            mean = side.factors[:, -1].mean(dtype=np.float64)
+            mean = float(side.factors[:, -1].mean(dtype=np.float64))
             side.factors[:, -1] -= mean
-            preferences.offset += float(mean)
+            preferences.offset += mean
 
 
 def lbfgs_step(objective: Objective, preferences: Preferences, steps: int = LBFGS_STEPS) -> None:

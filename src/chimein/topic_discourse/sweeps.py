@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from chimein.kernels import Floats, Ints, Longs, step, uniform
+from chimein.kernels import Floats, Ints, Longs, inlined, step, uniform
 from chimein.topic_discourse.lanes import (
     WIDTH,
     exponent,
@@ -29,7 +29,6 @@ Labels = NDArray[np.uint8]
 """[posts, 2]: each post's topic and mode."""
 
 MAX_LABELS = 256
-TOPIC, DISCOURSE, BACKGROUND = range(3)
 NEGLIGIBLE = -80.0
 """Likelihoods are floored at 2 to this power of the best, which keeps clear of slow subnormal numbers."""
 
@@ -41,10 +40,8 @@ class Tables(NamedTuple):
     """[V, K]: φT."""
     other: Floats
     """[V, D]: τ[d,D]·φD + τ[d,B]·φB."""
-    background: Floats
-    """[V]: φB."""
-    types: Floats
-    """[3, D]: τ."""
+    rates: Floats
+    """[1, D]: τ[d,T]."""
 
 
 class Priors(NamedTuple):
@@ -65,17 +62,17 @@ def sweep(
     numbers: Longs,
     labels: Labels,
     word_counts: Ints,
-    type_counts: Longs,
+    topic_words: Longs,
     scratch: Floats,
 ) -> None:
     """One Gibbs step for each post (equation 9, given the words): update `labels` and add to the counts.
 
     `own` is taken off the prior weight of a post's present label. Random numbers depend on `seed` and
-    the post's entry in `numbers` alone. `word_counts` is [V, K + D + 1], and `type_counts` [D, 3].
+    the post's entry in `numbers` alone. `word_counts` is [V, K + D]: a mode's column takes its posts'
+    discourse and background words together. `topic_words` counts the rest of them, for each mode.
     """
     words, bounds = bags
-    background_column = word_counts.shape[1] - 1
-    topics = background_column - len(type_counts)
+    topics = word_counts.shape[1] - len(topic_words)
     for post in range(len(labels)):
         start, middle, end = bounds[2 * post], bounds[2 * post + 1], bounds[2 * post + 2]
         counter = 3 * numbers[post]
@@ -85,25 +82,18 @@ def sweep(
         mode = _draw(scratch, top, mode_priors, post, labels[post, 1], own, uniform(seed, counter + 1))
         labels[post, 0], labels[post, 1] = topic, mode
 
-        topic_rate, background_rate = tables.types[TOPIC, mode], tables.types[BACKGROUND, mode]
-        state = np.uint64(uniform(seed, counter + 2) * 2.0**53)
-        topic_words = background_words = 0
-        for at in range(start, end):
-            word = np.uint32(words[at])
+        state, found = np.uint64(uniform(seed, counter + 2) * 2.0**53), 0
+        for at in range(start, middle):
+            word = np.uint32(words[np.uint64(at)])
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            as_topic = topic_rate * tables.topic[word, np.uint8(topic)]
-            drawn = np.float32(state >> np.uint64(40)) * np.float32(2.0**-24)
-            drawn *= as_topic + tables.other[word, np.uint8(mode)]
-            is_topic = np.int64(drawn < as_topic)
-            is_background = (drawn < as_topic + background_rate * tables.background[word]) - is_topic
-            column = topics + mode
-            column += is_topic * (topic - column) + is_background * (background_column - column)
-            word_counts[word, np.uint32(column)] += 1
-            topic_words += is_topic
-            background_words += is_background
-        type_counts[mode, TOPIC] += topic_words
-        type_counts[mode, BACKGROUND] += background_words
-        type_counts[mode, DISCOURSE] += end - start - topic_words - background_words
+            chance = np.float32(state >> np.uint64(40)) * np.float32(2.0**-24)
+            as_topic = tables.rates[0, np.uint8(mode)] * tables.topic[word, np.uint8(topic)]
+            is_topic = chance * (as_topic + tables.other[word, np.uint8(mode)]) < as_topic
+            word_counts[word, np.uint32(topic if is_topic else topics + mode)] += 1
+            found += is_topic
+        topic_words[mode] += found
+        for at in range(middle, end):
+            word_counts[np.uint32(words[np.uint64(at)]), np.uint32(topics + mode)] += 1
 
 
 @step
@@ -147,12 +137,12 @@ def posteriors(
             mode_shares[post, mode] /= evidence
 
 
-@step
+@inlined
 def _topic_likelihood(
     words: Ints, start: int, end: int, tables: Tables, mode: int, out: Floats, row: int
 ) -> np.float32:
     """For each topic, put the mantissa in `out[row]` and the exponent below it; return the top exponent."""
-    rate, top = repeat(tables.types[TOPIC, mode]), repeat(-np.inf)
+    rate, top = repeat(tables.rates[0, mode]), repeat(-np.inf)
     for lane in range(0, tables.topic.shape[1], WIDTH):
         product, power = repeat(1), repeat(0)
         for at in range(start, end):
@@ -165,14 +155,14 @@ def _topic_likelihood(
     return np.float32(largest(top))
 
 
-@step
+@inlined
 def _mode_likelihood(
     words: Ints, start: int, end: int, tables: Tables, topic: int, out: Floats, row: int
 ) -> np.float32:
     """As `_topic_likelihood`, for each mode given the topic."""
     top = repeat(-np.inf)
     for lane in range(0, tables.other.shape[1], WIDTH):
-        rate, product, power = load(tables.types, TOPIC, lane), repeat(1), repeat(0)
+        rate, product, power = load(tables.rates, 0, lane), repeat(1), repeat(0)
         for at in range(start, end):
             word = np.uint32(words[np.uint64(at)])
             product *= rate * repeat(tables.topic[word, np.uint8(topic)]) + load(tables.other, word, lane)
@@ -183,7 +173,7 @@ def _mode_likelihood(
     return np.float32(largest(top))
 
 
-@step
+@inlined
 def _draw(
     scratch: Floats, top: np.float32, priors: Priors, post: int, present: np.uint8, own: float, chance: float
 ) -> int:

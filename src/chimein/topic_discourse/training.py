@@ -110,6 +110,8 @@ def _alternate(
     sizes = len(objective.joined.offsets) - 1, len(objective.posters.offsets) - 1
     preferences = Preferences.random(*sizes, words.topics, words.modes, settings.topic_weight, seed)
     conversations = preferences.conversations
+    if settings.text_weight:
+        conversations.align(tally(corpus.conversation_of, labels[:, 0], sizes[1], words.topics))
     for number in track(range(settings.rounds), "Learning who joins what"):
         if number and settings.text_weight:
             priors = conversations.shares(), mode_priors(preferences.members, words)

@@ -15,11 +15,12 @@ from chimein.kernels import Doubles, Floats, Longs
 from chimein.modelfile import Contents
 from chimein.text import Tokens, tokenise
 from chimein.topic_discourse.lanes import pad, padded
-from chimein.topic_discourse.sweeps import BACKGROUND, DISCOURSE, Priors, Tables, posteriors
+from chimein.topic_discourse.sweeps import Labels, Priors, Tables, posteriors
 from chimein.topic_discourse.vocabulary import Bags, Vocabulary
 
 WORD_SMOOTHING = 0.05
 WORD_TYPES = ("topic", "discourse", "background")
+TOPIC, DISCOURSE, BACKGROUND = range(3)
 SHARD_TOKENS = 100_000
 
 
@@ -28,9 +29,9 @@ class WordModel:
     """What a community talks about, and how. It holds counts over words, and nothing about any member."""
 
     vocabulary: Vocabulary
-    word_counts: Longs
+    word_counts: Floats
     """[V, K + D + 1]: each word's uses under each topic, under each mode, and as background."""
-    type_counts: Longs
+    type_counts: Floats
     """[D, 3]: the words of each of `WORD_TYPES` in each mode's posts."""
     topic_posts: Longs
     mode_posts: Longs
@@ -61,7 +62,7 @@ class WordModel:
     @cached_property
     def word_share(self) -> Floats:
         """[V, K + D + 1]: φT, φD and φB side by side. Each column is a distribution over the words."""
-        smoothed = self.word_counts.astype(np.float32) + np.float32(WORD_SMOOTHING)
+        smoothed = self.word_counts + np.float32(WORD_SMOOTHING)
         smoothed[self.vocabulary.topical :, : self.topics] = 0
         return _normalised(smoothed)
 
@@ -70,7 +71,25 @@ class WordModel:
         topic, discourse, background = np.split(self.word_share, [self.topics, -1], axis=1)
         types = self.type_share
         other = types[DISCOURSE] * discourse + types[BACKGROUND] * background
-        return Tables(pad(topic), pad(other), background.flatten(), pad(types))
+        return Tables(pad(topic), pad(other), pad(types[[TOPIC]]))
+
+    def recounted(self, by_word: Longs, topic_words: Longs, labels: Labels) -> "WordModel":
+        """The model for what `sweep` counted.
+
+        Whether a word that is no topic word is discourse or background depends on the word and the mode
+        alone. So those counts are split here by their expected values, and not word by word.
+        """
+        counts = np.empty(self.word_counts.shape, np.float32)
+        counts[:, :-1] = by_word
+        discourse = counts[:, self.topics : -1]
+        background = discourse * self.word_share[:, -1:] * self.type_share[BACKGROUND]
+        background /= self.tables.other[:, : self.modes]
+        discourse -= np.minimum(background, discourse)
+        counts[:, -1] = background.sum(axis=1)
+        types = np.stack([topic_words, discourse.sum(axis=0), background.sum(axis=0)], 1, dtype=np.float32)
+        topic_posts = np.bincount(labels[:, 0], minlength=self.topics)
+        mode_posts = np.bincount(labels[:, 1], minlength=self.modes)
+        return WordModel(self.vocabulary, counts, types, topic_posts, mode_posts)
 
     def log_likelihood(self) -> float:
         """The τ and φ terms of equation 5, at the assignments that were counted."""
@@ -111,8 +130,8 @@ class WordModel:
     @classmethod
     def blank(cls, topics: int, modes: int) -> "WordModel":
         """A model that has seen no words."""
-        shapes = (0, topics + modes + 1), (modes, 3), topics, modes
-        return cls(Vocabulary(Ids(), 0), *(np.zeros(shape, np.int64) for shape in shapes))
+        counts = np.zeros((0, topics + modes + 1), np.float32), np.zeros((modes, 3), np.float32)
+        return cls(Vocabulary(Ids(), 0), *counts, np.zeros(topics, np.int64), np.zeros(modes, np.int64))
 
     def carried_to(self, vocabulary: Vocabulary, uses: Longs) -> "WordModel":
         """The same topics and modes over other words. A new word's `uses` favour no topic and no mode."""
@@ -122,7 +141,7 @@ class WordModel:
         old = self.vocabulary.words.find_all(vocabulary.words.names)
         known = self.word_counts[old[old != NOBODY]]
         spread[old != NOBODY] = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
-        counts = np.ceil(spread * uses[:, None]).astype(np.int64)
+        counts = (spread * uses[:, None]).astype(np.float32)
         return WordModel(vocabulary, counts, self.type_counts, self.topic_posts, self.mode_posts)
 
     def to_contents(self) -> Contents:
@@ -139,7 +158,7 @@ class WordModel:
         share, overall = self.word_share[:, columns], _normalised(self.word_counts.sum(axis=1) + 1)
         weight = share * np.log(share / overall[:, None] + 1e-9)
         return [
-            [self.vocabulary.words[word] for word in np.argsort(-column)[:count] if counts[word]]
+            [self.vocabulary.words[word] for word in np.argsort(-column)[:count] if counts[word] >= 1]
             for column, counts in zip(weight.T, self.word_counts[:, columns].T, strict=True)
         ]
 
