@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from chimein.errors import InputError
+from chimein.files import PathLike
 from chimein.ids import NOBODY, Ids, positions
+from chimein.writing import check_extension, write_table
 
 TIME = pl.Datetime("us", "UTC")
 
@@ -34,6 +37,10 @@ POSTS = pl.Schema(
 )
 FOLLOWS = pl.Schema({"follower": pl.String(), "followee": pl.String(), "followed_at": TIME})
 
+# Keys in the metadata of a saved community's Parquet file.
+SIMULATED = "chimein.simulated"
+HAS_FOLLOWS = "chimein.has_follows"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Community:
@@ -54,7 +61,9 @@ class Community:
         cls, posts: pl.DataFrame, follows: pl.DataFrame | None = None, notes: Iterable[str] = ()
     ) -> "Community":
         """Merge repeats, thread and order tables whose columns already have the right names and types."""
-        posts = _latest_versions(conform(posts, POSTS)).sort("created_at", maintain_order=True)
+        posts = _latest_versions(conform(posts, POSTS))
+        if not posts["created_at"].is_sorted():
+            posts = posts.sort("created_at", maintain_order=True)
         follows = conform(pl.DataFrame() if follows is None else follows, FOLLOWS)
         follows = (
             follows.filter(pl.col("follower") != pl.col("followee"))
@@ -76,6 +85,17 @@ class Community:
     def subset(self, keep: NDArray[np.bool_] | pl.Series | pl.Expr) -> "Community":
         """The same community with only the posts where `keep` holds."""
         return replace(self, posts=self.posts.filter(keep))
+
+    def save(self, path: PathLike) -> None:
+        """Write the posts as a table, and any follows at `follows_path(path)`.
+
+        From Parquet, `chimein.read(path)` gives the same community again, follows included.
+        """
+        check_extension(path)
+        if len(self.follows):
+            write_table(self.follows, follows_path(path))
+        marks = {SIMULATED: self.simulated, HAS_FOLLOWS: len(self.follows) > 0}
+        write_table(self.posts, path, {key: "true" for key, holds in marks.items() if holds})
 
     @property
     def members(self) -> Ids:
@@ -115,6 +135,12 @@ class Community:
         return Ids.of(self.posts["conversation_id"])
 
 
+def follows_path(posts: PathLike) -> Path:
+    """Where the follows of "forum.parquet" are saved: "forum.follows.parquet"."""
+    path = Path(posts)
+    return path.with_suffix(".follows" + path.suffix)
+
+
 def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """Exactly the columns of `schema`, with nulls for those that `table` lacks."""
     return pl.DataFrame(
@@ -130,19 +156,28 @@ def seconds_of(times: pl.Series) -> NDArray[np.float64]:
 
 def _latest_versions(posts: pl.DataFrame) -> pl.DataFrame:
     """One row per id, in its first place: the newest edit, or else the last copy."""
-    if posts["post_id"].n_unique() == len(posts):
+    if posts["post_id"].hash().n_unique() == len(posts):  # Quicker than comparing the strings.
         return posts
-    versions = posts.with_row_index("row").group_by("post_id", maintain_order=True)
-    latest = versions.agg(
-        pl.col("row").sort_by("edited_at", "row").last(),
-        clash=pl.col("author").drop_nulls().n_unique() > 1,
+    newest = pl.col("row").sort_by("edited_at", "row").last()
+    latest = (
+        posts.with_row_index("row")
+        .group_by("post_id", maintain_order=True)
+        .agg(
+            newest,
+            # A moderator may give a post another author, but that is an edit.
+            clash=(pl.col("author").drop_nulls().n_unique() > 1) & (pl.col("edited_at").n_unique() == 1),
+            nobody=pl.col("author").has_nulls(),
+        )
     )
     if latest["clash"].any():
         raise InputError(
-            f"post_id {latest.filter('clash')['post_id'][0]!r} is used by different authors; "
-            "give each post an id of its own"
+            f"post_id {latest.filter('clash')['post_id'][0]!r} is used by different authors: "
+            "read one site at a time, or name the column of each post's own id with --column post_id=NAME"
         )
-    return posts[latest["row"]]
+    merged = posts[latest["row"]]
+    # An account that one copy shows as deleted stays deleted.
+    deleted = latest["nobody"] & merged["author"].is_not_null()
+    return merged.with_columns(merged[name].set(deleted, None) for name in ("author", "author_name"))
 
 
 def _threaded(posts: pl.DataFrame) -> pl.DataFrame:

@@ -31,7 +31,7 @@ def write_table(table: pl.DataFrame, path: PathLike, metadata: dict[str, str] | 
         if extension == ".parquet":
             table.write_parquet(file, metadata=metadata)
         elif extension == ".json":
-            _iso_times(table).write_json(file)
+            file.write(json_of(table).encode())
         elif extension in (".jsonl", ".ndjson"):
             _iso_times(table).write_ndjson(file)
         else:

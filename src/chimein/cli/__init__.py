@@ -60,6 +60,8 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (ChimeinError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        tell(f"error: {error.filename}: {error.strerror}" if named else f"error: {error}")
+        if isinstance(error, OSError) and error.filename:
+            tell(f"error: {error.filename}: {error.strerror}")
+        else:
+            tell(f"error: {error}")
         sys.exit(1)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
@@ -34,15 +35,35 @@ class Posts:
     columns: Annotated[
         list[str] | None, _option("--column", "OURS=YOURS", "Name a column, as in author=login. Repeatable.")
     ] = None
+    encoding: Annotated[str | None, _option("--encoding", "NAME", "Of text that is not UTF-8.")] = None
+    dates: Annotated[
+        str | None, _option("--dates", "STYLE", "day-first, month-first, seconds, spreadsheet or a pattern.")
+    ] = None
+    timezone: Annotated[str | None, _option("--timezone", "ZONE", "Of times that name none; else UTC.")] = (
+        None
+    )
+    channels: Annotated[
+        list[str] | None,
+        _option("--channel", "NAME", "Keep only this subreddit, category or list. Repeatable."),
+    ] = None
+    include: Annotated[
+        list[str] | None,
+        _option("--include", "KIND", "Also keep unlisted, adult or off-list posts. Repeatable."),
+    ] = None
+    bots: Annotated[
+        list[str] | None, _option("--bot", "AUTHOR", "Mark an author as a program. Repeatable.")
+    ] = None
     strict: Annotated[bool, typer.Option("--strict", help="Stop at the first bad record.")] = False
 
     def read(self) -> "Community":
         """Read the community, and pass on what a person should know about it."""
-        from chimein.readers import read
+        from chimein.readers import BadRecordsWarning, read
 
         pairs = [column.partition("=") for column in self.columns or ()]
-        require(all(yours for _, _, yours in pairs), "--column takes OURS=YOURS, as in author=login")
-        community = read(**vars(self) | {"columns": {ours: yours for ours, _, yours in pairs}})
+        require(all(equals for _, equals, _ in pairs), "--column takes OURS=YOURS, as in author=login")
+        arguments: dict[str, Any] = vars(self) | {"columns": {ours: yours for ours, _, yours in pairs}}
+        with warnings.catch_warnings(action="ignore", category=BadRecordsWarning):  # It is among the notes.
+            community = read(**arguments)
         for note in community.notes:
             tell(note)
         return community

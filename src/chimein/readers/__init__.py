@@ -1,52 +1,126 @@
 """From files and data frames to a `Community`."""
 
-from pathlib import Path
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from chimein.community import FOLLOWS, POSTS, TIME, Community, conform
-from chimein.errors import require
+from chimein.community import Community
+from chimein.errors import InputError, require
+from chimein.readers.columns import FOLLOWS_TABLE, POSTS_TABLE
+from chimein.readers.gathering import gather
+from chimein.readers.intake import Intake, counted
+from chimein.readers.options import Options
+from chimein.readers.values import blanked
 
 Source = Any
+"""A file, folder or glob, a Polars or pandas frame, a list of any of these, or a list of dicts."""
+
+# Read as ids, these would join every opening post into one conversation.
+_NO_PARENT = ["null", "NULL", "None", "none", "nan", "NaN", "NA", "N/A", "n/a", "-", "0", "-1"]
 
 
-def read(source: Source, follows: Source | None = None, **options: Any) -> Community:
-    """Read posts, and follows if there are any."""
+class BadRecordsWarning(UserWarning):
+    """Some records could not be read. `Community.notes` says so too."""
+
+
+def read(
+    source: Source,
+    follows: Source | None = None,
+    *,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    dates: str | None = None,
+    timezone: str | None = None,
+    channels: Collection[str] | None = None,
+    include: Collection[str] | None = None,
+    bots: Collection[str] | None = None,
+    strict: bool = False,
+) -> Community:
+    """Read posts, and follows if there are any, leaving out what is private, hidden or deleted.
+
+    Args:
+        source: Tables or a platform's export. A `Community` is passed through.
+        follows: A table of `follower`, `followee` and, if known, `followed_at`.
+        format: The files' format, where it is not recognised from their content.
+        columns: The table's name for any of ours, as in `{"author": "login"}`; "" ignores a column.
+        encoding: Of text files that are not UTF-8.
+        dates: "day-first", "month-first", "seconds", "spreadsheet" or a strptime pattern.
+        timezone: Of times that name none, if it is not UTC.
+        channels: Keep only these subreddits, categories or lists.
+        include: Public posts that are left out by default: "unlisted", "adult", "off-list".
+        bots: Ids or names of authors that are programs.
+        strict: Stop at a file's first bad record. A bad row in a data frame is always an error.
+    """
+    options = Options(
+        format, columns or {}, encoding, dates, timezone, channels or (), include or (), bots or (), strict
+    )
+    roles = [*POSTS_TABLE.synonyms, *FOLLOWS_TABLE.synonyms]
+    for role in options.columns:
+        require(
+            role in roles, f"--column takes OURS=YOURS, and {role!r} is not one of ours: {', '.join(roles)}"
+        )
     if isinstance(source, Community):
-        return source
-    return Community.of(posts_table(source), None if follows is None else follows_table(follows))
+        if follows is None and options == Options():
+            return source
+        again = read(source.posts, source.follows if follows is None else follows, **vars(options))
+        return replace(again, notes=(*source.notes, *again.notes), simulated=source.simulated)
+
+    intake, follows_intake = Intake(POSTS_TABLE, options), Intake(FOLLOWS_TABLE, options)
+    posts = _without_placeholders(_marked(gather(source, intake), intake))
+    if posts.is_empty():
+        reasons = "; ".join(intake.left_out()) or "there are no rows"
+        raise InputError(f"{intake.source or 'the source'} has no posts to read: {reasons}")
+    if follows is not None:
+        intake.follows.append(gather(follows, follows_intake))
+    community = Community.of(posts, pl.concat(intake.follows) if intake.follows else None)
+    if repeats := len(posts) - len(community):
+        intake.note(f"Merged {counted(repeats, 'repeat')} of a post's id, keeping the newest version")
+    if (
+        follows is not None
+        and len(community.follows)
+        and not community.follows["follower"].is_in(posts["author"].implode()).any()
+    ):
+        intake.note("No follower has posted: follows must use the same ids as the column author")
+    losses = [*intake.losses, *follows_intake.losses]
+    if losses:
+        warnings.warn("\n".join(losses), BadRecordsWarning, stacklevel=2)
+    notes = (*losses, *intake.left_out(), *intake.notes, *follows_intake.notes)
+    if intake.formats.keys() - {"parquet", "csv", "json", "xlsx"}:
+        kinds = (counted(count, f"{name} file") for name, count in intake.formats.items())
+        notes = (f"Recognised {', '.join(kinds)}", *notes)
+    return replace(community, notes=notes, simulated=intake.simulated)
 
 
 def posts_table(source: Source) -> pl.DataFrame:
-    """The columns of `POSTS`, row for row: nothing is threaded, merged or sorted."""
-    return _typed(_frame(source), POSTS, ["post_id", "author", "created_at", "text"])
+    """The public rows of `source` with the columns of `POSTS`: not threaded, merged or sorted."""
+    intake = Intake(POSTS_TABLE, Options(strict=True))
+    posts = _marked(gather(source, intake), intake)
+    return posts.with_columns(posts["text"].fill_null(""))
 
 
 def follows_table(source: Source) -> pl.DataFrame:
-    """The columns of `FOLLOWS`, row for row."""
-    return _typed(_frame(source), FOLLOWS, ["follower", "followee"])
+    """The rows of `source` with the columns of `FOLLOWS`."""
+    return gather(source, Intake(FOLLOWS_TABLE, Options(strict=True)))
 
 
-def _frame(source: Source) -> pl.DataFrame:
-    if isinstance(source, list | tuple) and source and not isinstance(source[0], dict):
-        return pl.concat(map(_frame, source), how="diagonal_relaxed")
-    if isinstance(source, str | Path):
-        suffix = Path(source).suffix
-        if suffix == ".parquet":
-            return pl.read_parquet(source)
-        if suffix == ".jsonl":
-            return pl.read_ndjson(source)
-        return pl.read_csv(source, infer_schema=False, separator="\t" if suffix == ".tsv" else ",")
-    return source if isinstance(source, pl.DataFrame) else pl.DataFrame(source, infer_schema_length=None)
+def _marked(posts: pl.DataFrame, intake: Intake) -> pl.DataFrame:
+    if intake.closed:
+        posts = posts.with_columns(pl.col("closed") | pl.col("conversation_id").is_in(intake.closed))
+    if bots := list(intake.options.bots):
+        posts = posts.with_columns(
+            pl.col("bot") | pl.col("author").is_in(bots) | pl.col("author_name").is_in(bots)
+        )
+    return posts
 
 
-def _typed(table: pl.DataFrame, schema: pl.Schema, required: list[str]) -> pl.DataFrame:
-    for name in required:
-        require(name in table, f"no {name} column")
-    for name in table.columns:
-        if schema.get(name) == TIME and table[name].dtype == pl.String:
-            table = table.with_columns(table[name].str.to_datetime(time_zone="UTC"))
-        elif schema.get(name) == TIME and table[name].dtype.is_numeric():
-            table = table.with_columns((table[name] * 1_000_000).cast(pl.Int64))
-    return conform(table, schema)
+def _without_placeholders(posts: pl.DataFrame) -> pl.DataFrame:
+    """A parent such as "null" or "0" means none, unless a post really has that id."""
+    used = posts["parent_id"].filter(posts["parent_id"].is_in(_NO_PARENT)).unique()
+    if used.is_empty():
+        return posts
+    real = posts["post_id"].filter(posts["post_id"].is_in(_NO_PARENT))
+    return posts.with_columns(blanked(posts["parent_id"], list(set(used) - set(real))))

@@ -1,0 +1,168 @@
+"""Times as people and programs write them, in UTC. What cannot be read is null, never a guess."""
+
+import polars as pl
+
+from chimein.community import TIME
+from chimein.errors import InputError, require
+from chimein.readers.options import Options
+
+_EARLIEST, _LATEST = -62_135_510_400e6, 253_402_300_799e6  # What Python's datetime holds, in µs.
+_SPREADSHEET_1970 = 25_569
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+# RFC 5322's names, and others that mean one thing only.
+_ZONE_HOURS = {
+    **dict.fromkeys(("z", "ut", "utc", "gmt", "wet"), 0),
+    "edt": -4,
+    "est": -5,
+    "cdt": -5,
+    "cst": -6,
+    "mdt": -6,
+    "mst": -7,
+    "pdt": -7,
+    "pst": -8,
+    "cet": 1,
+    "met": 1,
+    "cest": 2,
+    "mest": 2,
+    "eet": 2,
+    "eest": 3,
+    "jst": 9,
+    "aest": 10,
+    "aedt": 11,
+}
+_NOISE = r"\(.*\)|\[.*\]|\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?|\bat\b|\bof\b"
+_CLOCK = (
+    r"(?:t|\b)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
+    r"\s*(?:(?<half>[ap])\.?m\b\.?)?\s*(?<zone>[a-z]{1,4}\b)?"
+    r"\s*(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?\b)?"
+)
+_DATE = r"^\W*(?<a>\d+|[a-z]+)(?:st|nd|rd|th)?(?<mark>\W)\W*(?<b>\d+|[a-z]+)(?:st|nd|rd|th)?\W+(?<c>\d+)\W*$"
+
+
+def as_times(column: pl.Series, options: Options, source: str) -> pl.Series:
+    kind = column.dtype
+    if isinstance(kind, pl.Datetime) and kind.time_zone:
+        times = column.dt.convert_time_zone("UTC").cast(TIME)
+    elif kind in (pl.Datetime, pl.Date):
+        times = _from_local(column, options)
+    elif kind.is_numeric():
+        times = _from_numbers(column, options)
+    else:
+        times = _from_text(column.cast(pl.String).str.strip_chars(), options, source)
+    wild = ~times.to_physical().is_between(int(_EARLIEST), int(_LATEST))
+    return times.set(wild.fill_null(False), None) if wild.any() else times
+
+
+def _from_local(times: pl.Series, options: Options) -> pl.Series:
+    zoned = times.cast(pl.Datetime("us")).dt.replace_time_zone(
+        options.timezone or "UTC", ambiguous="earliest", non_existent="null"
+    )
+    return zoned.dt.convert_time_zone("UTC")
+
+
+def _from_numbers(numbers: pl.Series, options: Options) -> pl.Series:
+    """Seconds since 1970, or milli-, micro- or nanoseconds: after 1973, only one of them fits."""
+    value = numbers.cast(pl.Float64)
+    if options.dates == "spreadsheet":
+        seconds = ((value - _SPREADSHEET_1970) * 86_400).round()
+        return _from_local((seconds * 1e6).cast(pl.Int64, strict=False), options)
+    size = pl.first().abs()
+    scale = (
+        pl.when(size < 1e11).then(1e6).when(size < 1e14).then(1e3).when(size < 1e17).then(1).otherwise(1e-3)
+    )
+    micros = value.to_frame().select((pl.first() * scale).round().cast(pl.Int64, strict=False))
+    return micros.to_series().cast(TIME)
+
+
+def _from_text(cells: pl.Series, options: Options, source: str) -> pl.Series:
+    if options.dates and "%" in options.dates:
+        try:
+            times = cells.str.to_datetime(options.dates, time_unit="us", strict=False)
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"--dates {options.dates}: {str(error).splitlines()[0]}") from None
+        return as_times(times, options, source)
+    times = cells.str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False)
+    for parse in (_from_digits, _from_iso, _from_words):
+        unread = (times.is_null() & cells.is_not_null()).arg_true()
+        if len(unread):
+            times = times.scatter(unread, parse(cells.gather(unread), options, source))
+    return times
+
+
+def _from_digits(cells: pl.Series, options: Options, source: str) -> pl.Series:
+    numbers = cells.cast(pl.Float64, strict=False)
+    if options.dates is None and numbers.count():
+        require(
+            not numbers.is_between(30_000, 60_000).all(),
+            f"{source}: the time {cells.filter(numbers.is_not_null())[0]} could be a spreadsheet's count of "
+            "days, or seconds: give --dates spreadsheet or --dates seconds",
+        )
+        for pattern, scale in (("%Y%m%d", 1e4), ("%Y%m%d%H%M%S", 1e10)):
+            if numbers.is_between(1970 * scale, 2100 * scale).all():
+                return _from_local(cells.str.to_datetime(pattern, strict=False), options)
+    return _from_numbers(numbers, options)
+
+
+def _from_iso(cells: pl.Series, options: Options, _source: str) -> pl.Series:
+    """The commonest spelling without a zone. `_from_words` reads it too, many times slower."""
+    spaced = cells.str.replace("T", " ", literal=True).set(cells.str.slice(4, 1) != "-", None)
+    return _from_local(spaced.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False), options)
+
+
+def _from_words(cells: pl.Series, options: Options, source: str) -> pl.Series:
+    """A date in three parts, with a time of day and a zone anywhere around it."""
+    cell = pl.col("cell").str.normalize("NFKC").str.to_lowercase().str.replace_all(_NOISE, " ")
+    parts = cells.to_frame("cell").select(
+        "cell",
+        cell.str.extract_groups(_CLOCK).struct.unnest(),
+        cell.str.replace(_CLOCK, " ").str.extract_groups(_DATE).struct.unnest(),
+    )
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    year_first = a.str.contains(r"^\d{4}$")
+    month_first = _month(a).is_not_null()
+    if not _day_comes_first(parts.filter(~year_first), options, source):
+        month_first |= _month(b).is_null()
+    year = pl.when(year_first).then(a).when(c.str.len_chars().is_in([2, 4])).then(c).cast(int, strict=False)
+    month = pl.when(month_first & ~year_first).then(a).otherwise(b)
+    hour = pl.col("hour").cast(int, strict=False).fill_null(0)
+    spelled = pl.format(
+        "{}-{}-{} {}:{}:{}.{}",
+        pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year),
+        pl.coalesce(_month(month), month),
+        pl.when(year_first).then(c).when(month_first).then(b).otherwise(a),
+        pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "p")),
+        *(pl.col(name).fill_null("00") for name in ("minute", "second", "fraction")),
+    )
+    local = parts.select(spelled.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False))
+    hours, minutes = (pl.col(name).cast(int, strict=False) for name in ("hours", "minutes"))
+    east = pl.coalesce(
+        pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (60 * hours + minutes.fill_null(0)),
+        60 * pl.col("zone").replace_strict(_ZONE_HOURS, default=None),
+    )
+    zoned = pl.lit(local.to_series().cast(TIME)) - pl.duration(minutes=east)
+    zoneless = pl.col("zone").is_null() & pl.col("sign").is_null()
+    return parts.select(pl.when(zoneless).then(_from_local(local.to_series(), options)).otherwise(zoned))[
+        :, 0
+    ]
+
+
+def _month(word: pl.Expr) -> pl.Expr:
+    numbers = {name: str(number) for number, name in enumerate(_MONTHS, 1)}
+    return word.str.head(3).replace_strict(numbers, default=None)
+
+
+def _day_comes_first(parts: pl.DataFrame, options: Options, source: str) -> bool:
+    """The order of dates such as 03/04/2024, which any day above 12 in the column gives away."""
+    if options.dates in ("day-first", "month-first"):
+        return options.dates == "day-first"
+    dates = parts.select("cell", "mark", pl.col("a", "b").cast(int, strict=False)).drop_nulls()
+    day_first, month_first = (dates["a"] > 12).any(), (dates["b"] > 12).any()
+    if day_first != month_first:
+        return day_first
+    unclear = dates.filter(pl.col("a") != pl.col("b"), pl.col("mark") != ".")  # Dots mean day first.
+    if len(unclear):
+        raise InputError(
+            f"{source}: the date {unclear['cell'][0]!r} could have its day or its month first: "
+            "give --dates day-first or --dates month-first"
+        )
+    return True

@@ -1,0 +1,157 @@
+"""X (Twitter): API v1.1 and v2, as the API, twarc and the streams give them."""
+
+from typing import Any
+
+import polars as pl
+
+from chimein.readers.base import Post, looked_up
+from chimein.readers.intake import DELETED, HIDDEN, NOT_POSTS, PRIVATE, SHARES, Intake
+from chimein.readers.jsonfiles import JsonReader, Record
+from chimein.readers.markup import unescaped
+
+_V2_FIELDS = "tweet.fields=author_id,created_at,conversation_id,referenced_tweets"
+_V2_KEYS = {"edit_history_tweet_ids", "public_metrics", "referenced_tweets", "__twarc"}
+_NOTICES = {"delete": DELETED, "status_withheld": HIDDEN, "withheld": HIDDEN, "drop": HIDDEN}
+_USER_NOTICES = {
+    "user_delete": DELETED,
+    "user_protect": PRIVATE,
+    "user_suspend": HIDDEN,
+    "user_withheld": HIDDEN,
+}
+
+
+class Twitter(JsonReader):
+    name = "twitter"
+
+    def __init__(self, intake: Intake) -> None:
+        super().__init__(intake)
+        self._names: dict[str, str] = {}
+        self._first_version: dict[str, str] = {}
+
+    def knows(self, record: Record) -> bool:
+        inner = record.get("data") or record.get("statuses") or record.get("delete") or record
+        tweet = inner[0] if isinstance(inner, list) else inner
+        if not isinstance(tweet, dict):
+            return False
+        v1 = isinstance(tweet.get("user"), dict) and ("id_str" in tweet or "screen_name" in tweet["user"])
+        page = "data" in record and ("includes" in record or ("author_id" in tweet and "text" in tweet))
+        notice = ("delete" in record and "status" in tweet) or ("data" in record and "delete" in tweet)
+        return v1 or page or notice or bool(_V2_KEYS & (tweet.keys() | record.keys()))
+
+    def take(self, record: Record) -> None:
+        if "statuses" in record:
+            self.each(self._take_v1, record["statuses"])
+        elif "user" in record:
+            self._take_v1(record)
+        elif "text" in record:
+            self._take_v2(record)
+        elif record.keys() & {"data", "errors", "meta"}:
+            self._take_page(record)
+        else:
+            self._take_notice(record)
+
+    def _take_v1(self, tweet: Record) -> None:
+        self._take_user(tweet["user"])
+        if tweet.get("retweeted_status"):
+            self.intake.skip(SHARES)
+            return self._take_v1(tweet["retweeted_status"])
+        if tweet.get("withheld_in_countries") or tweet.get("withheld_copyright"):
+            return self.intake.exclude(HIDDEN, _id(tweet))
+        whole = tweet.get("extended_tweet") or tweet
+        post = Post(
+            _id(tweet),
+            _id(tweet["user"]),
+            tweet["created_at"],
+            whole.get("full_text") or tweet["text"],
+            parent_id=tweet.get("in_reply_to_status_id_str") or tweet.get("in_reply_to_status_id"),
+            likes=tweet.get("favorite_count"),
+            shares=tweet.get("retweet_count"),
+        )
+        return self._add_version(post, (tweet.get("edit_history") or {}).get("edit_tweet_ids"))
+
+    def _take_page(self, page: Record) -> None:
+        included, data = page.get("includes") or {}, page.get("data") or []
+        self.each(self._take_user, included.get("users"))
+        if isinstance(data, dict) and "text" not in data:
+            return self._take_notice(data)
+        self.each(self._take_v2, included.get("tweets"))
+        self.each(self._take_v2, data if isinstance(data, list) else [data])
+        for error in page.get("errors") or ():
+            if error.get("resource_type") == "tweet":
+                gone = {"Not Found Error": DELETED, "Authorization Error": PRIVATE}.get(error.get("title"))
+                if gone:
+                    self.intake.bar(gone, "post_id", error.get("resource_id") or error["value"])
+        return None
+
+    def _take_v2(self, tweet: Record) -> None:
+        if missing := [field for field in ("author_id", "created_at") if field not in tweet]:
+            return self.intake.bad(f"the tweet has no {' or '.join(missing)}: ask the API for {_V2_FIELDS}")
+        if tweet.get("author"):
+            self._take_user(tweet["author"])
+        referenced = {each["type"]: each for each in tweet.get("referenced_tweets") or ()}
+        self.each(
+            self._take_v2, [each for each in referenced.values() if "text" in each]
+        )  # As twarc flattens.
+        if "retweeted" in referenced:
+            return self.intake.skip(SHARES)
+        if tweet.get("withheld"):
+            return self.intake.exclude(HIDDEN, tweet["id"])
+        metrics = tweet.get("public_metrics") or {}
+        post = Post(
+            tweet["id"],
+            tweet["author_id"],
+            tweet["created_at"],
+            (tweet.get("note_tweet") or tweet)["text"],
+            tweet.get("conversation_id"),
+            referenced.get("replied_to", {}).get("id"),
+            likes=metrics.get("like_count"),
+            shares=metrics.get("retweet_count"),
+        )
+        return self._add_version(post, tweet.get("edit_history_tweet_ids"))
+
+    def _add_version(self, post: Post, versions: list[Any] | None) -> None:
+        """An edit gets an id of its own. All versions go under the first one's."""
+        if versions and len(versions) > 1:
+            self._first_version |= dict.fromkeys(map(str, versions), str(versions[0]))
+            post.edited_at = post.created_at if post.post_id != versions[0] else None
+        self.add(post)
+
+    def _take_user(self, user: Record) -> None:
+        if name := user.get("screen_name") or user.get("username"):
+            self._names[str(_id(user))] = name
+        if user.get("protected"):
+            self.intake.bar(PRIVATE, "author", _id(user))
+        if user.get("withheld") or user.get("withheld_in_countries"):
+            self.intake.bar(HIDDEN, "author", _id(user))
+
+    def _take_notice(self, notice: Record) -> None:
+        """A stream's word that something has gone. Its other notices, such as limits, do not matter."""
+        for kind, about in notice.items():
+            if kind in _NOTICES:
+                self.intake.bar(
+                    _NOTICES[kind], "post_id", _id(about.get("status") or about.get("tweet") or about)
+                )
+            elif kind in _USER_NOTICES:
+                self.intake.bar(_USER_NOTICES[kind], "author", _id(about.get("user") or about))
+        self.intake.skip(NOT_POSTS)
+
+    def finish(self, posts: pl.DataFrame) -> pl.DataFrame:
+        for version, first in self._first_version.items():
+            if reason := self.intake.barred("post_id").get(version):
+                self.intake.bar(reason, "post_id", first)
+        merged = posts.with_columns(
+            pl.coalesce(looked_up(column, self._first_version), column).alias(column)
+            for column in ("post_id", "conversation_id", "parent_id")
+        )
+        # The last copy wins, and one inside a retweet may be cut short.
+        return merged.sort(pl.col("text").str.len_bytes(), maintain_order=True).with_columns(
+            unescaped("text"),
+            pl.col("created_at").min().over("post_id"),
+            author_name=looked_up("author", self._names),
+            url="https://x.com/i/status/" + pl.col("post_id"),
+        )
+
+
+def _id(thing: Record) -> Any:
+    """Programs round the numeric id, so the string comes first."""
+    return thing.get("id_str") or thing["id"]
