@@ -10,7 +10,7 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
-from chimein.kernels import Ints, Longs, kernel, step
+from chimein.kernels import Ints, Longs, inlined, step
 
 Points = NDArray[np.uint32]
 Classes = NDArray[np.uint8]
@@ -20,8 +20,9 @@ MAX_TOKEN_LENGTH = 48
 JOINER = 0x200D
 
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "THAI", "LAO", "KHMER", "MYANMAR")
-_HTTP, _HTTPS, _WWW, _USER = (tuple(map(ord, prefix)) for prefix in ("http://", "https://", "www.", "u/"))
-_AT, _HASH, _APOSTROPHE, _DOT, _DASH = map(ord, "@#'.-")
+_LINK_STARTS = np.frombuffer("http:// https:// www. ".encode("utf-32-le"), np.uint32)
+_GAP, _AT, _HASH, _APOSTROPHE, _DOT, _DASH, _SLASH, _H, _U, _W = map(ord, " @#'.-/huw")
+_MEETS_UNSEEN, _TABLE_FULL = -1, -2
 
 
 def class_of(character: str) -> int:
@@ -41,133 +42,158 @@ def class_of(character: str) -> int:
 _classes = np.zeros(sys.maxunicode + 1, np.uint8)
 
 
-def classify(points: Points) -> Classes:
-    classes = _classes.take(points)
-    if not classes.all():
-        for point in np.unique(points[classes == UNSEEN]).tolist():
-            _classes[point] = class_of(chr(point))
-        classes = _classes.take(points)
-    return classes
+def scan(texts: list[str]) -> tuple[list[str], Ints, Longs]:
+    """The distinct tokens in order of arrival, each token's number among them, and each text's offset."""
+    points = np.frombuffer(" ".join([*texts, ""]).encode("utf-32-le", "replace"), np.uint32)
+    lengths, offsets = np.array(list(map(len, texts)), np.int64), np.zeros(len(texts) + 1, np.int64)
+    classes, numbers = np.empty(len(points), np.uint8), np.empty(len(points), np.int32)
+    spellings = np.empty(3 * len(points), np.uint32)  # Pairs of characters overlap, and a gap follows each.
+    slots = max(256, 1 << (len(points) // 16).bit_length())  # Usually ample, and small enough for the cache.
+    while True:
+        table = np.zeros((slots, 2), np.int32)
+        used = _scan(points, lengths, _classes, classes, table, spellings, numbers, offsets)
+        if used == _TABLE_FULL:
+            slots *= 4
+        elif used == _MEETS_UNSEEN:
+            for point in np.unique(points[classes == UNSEEN]).tolist():
+                _classes[point] = class_of(chr(point))
+        else:
+            distinct = spellings[:used].tobytes().decode("utf-32-le").split(" ")[:-1]
+            return distinct, numbers[: offsets[-1]], offsets
 
 
-@kernel
-def find_spans(points: Points, classes: Classes, text_ends: Longs) -> tuple[Ints, Longs]:
-    """Each token's (start, end), and each text's offset among the tokens. Every text ends in a space."""
-    spans = np.empty((len(points), 2), np.int32)
-    offsets = np.zeros(len(text_ends) + 1, np.int64)
-    count = start = 0
-    for text in range(len(text_ends)):
-        while start < text_ends[text]:
+@step
+def _scan(
+    points: Points,
+    lengths: Longs,
+    known: Classes,
+    classes: Classes,
+    table: Ints,
+    spellings: Points,
+    numbers: Ints,
+    offsets: Longs,
+) -> int:
+    """Number the tokens of texts that each have a space after them; return how much of `spellings` is used.
+
+    A slot of the hash `table` holds a token's number plus one, and where its spelling starts.
+    """
+    lowest = np.uint8(SPACE)
+    for at in range(len(points)):
+        classes[at] = known[points[at]]
+        lowest = min(lowest, classes[at])
+    if lowest == UNSEEN:
+        return _MEETS_UNSEEN
+    count = distinct = used = start = text_end = 0
+    for text in range(len(lengths)):
+        text_end += lengths[text] + 1
+        while start < text_end:
             if classes[start] == SPACE or classes[start] == MARK:
                 start += 1
                 continue
             end, resume = _token_at(points, classes, start)
-            spans[count, 0], spans[count, 1] = start, min(end, start + MAX_TOKEN_LENGTH)
+            length = min(end - start, MAX_TOKEN_LENGTH)
+            slot = _slot(points, start, length, table, spellings)
+            if not table[slot, 0]:
+                distinct += 1
+                if 2 * distinct > len(table):
+                    return _TABLE_FULL
+                table[slot, 0], table[slot, 1] = distinct, used
+                for i in range(length):
+                    spellings[used + i] = points[start + i]
+                spellings[used + length] = _GAP
+                used += length + 1
+            numbers[count] = table[slot, 0] - 1
             count += 1
             start = resume
         offsets[text + 1] = count
-    return spans[:count], offsets
+    return used
 
 
-@step
+@inlined
+def _slot(points: Points, start: int, length: int, table: Ints, spellings: Points) -> int:
+    """Where a token is, or would go, in `table`."""
+    digest = np.uint64(0)
+    for i in range(length):
+        digest = (digest ^ points[np.uint64(start + i)]) * np.uint64(0x9E3779B97F4A7C15)
+    slot = int(digest >> np.uint64(33)) & (len(table) - 1)
+    while table[slot, 0]:
+        other, same = table[slot, 1], 0
+        while same < length and spellings[np.uint64(other + same)] == points[np.uint64(start + same)]:
+            same += 1
+        if same == length and spellings[other + length] == _GAP:
+            break
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
+
+
+@inlined
 def _token_at(points: Points, classes: Classes, start: int) -> tuple[int, int]:
     """Where the token at `start` ends, and where to look for the next."""
-    first, end = points[start], start + 1
-    if classes[start] == LETTER:
-        host = _after(points, start, _HTTP) or _after(points, start, _HTTPS) or _after(points, start, _WWW)
-        if host:  # Only a link's host is kept: the rest is nearly always unique.
-            resume = end = _word_end(points, classes, host, _DOT, _DASH)
-            while classes[resume] != SPACE and points[resume] < 0x2000:
-                resume += 1
-            return end, resume
-        name = _after(points, start, _USER)
-        if name and classes[name] == LETTER:
-            end = _word_end(points, classes, name, _DASH, _DASH)
-        else:
-            end = _word_end(points, classes, start, _APOSTROPHE, _APOSTROPHE)
-    elif classes[start] == UNSPACED:  # Overlapping pairs of characters stand in for words.
-        second = end = _skip(classes, end, MARK)
+    first, kind, end = points[start], classes[start], start + 1
+    name, inner, other_inner, is_link = start, _APOSTROPHE, _APOSTROPHE, False
+    if kind == LETTER:
+        host = _after_link_start(points, start) if (first == _H) | (first == _W) else 0
+        if host:
+            name, inner, other_inner, is_link = host, _DOT, _DASH, True
+        elif first == _U and points[end] == _SLASH and classes[end + 1] == LETTER:
+            name, inner, other_inner = end + 1, _DASH, _DASH
+    elif (first == _AT) | (first == _HASH) and classes[end] == LETTER and classes[start - 1] != LETTER:
+        name = end
+        inner, other_inner = (_DOT, _DASH) if first == _AT else (-1, -1)
+    else:
+        return _sign_at(points, classes, start)
+    end = name
+    while True:  # A word may have either of two marks between its letters.
+        while (classes[np.uint64(end)] == LETTER) | (classes[np.uint64(end)] == MARK):
+            end += 1
+        if not ((points[end] == inner) | (points[end] == other_inner) and classes[end + 1] == LETTER):
+            break
+        end += 1
+    resume = end
+    while is_link and classes[resume] != SPACE and points[resume] < 0x2000:
+        resume += 1  # Only a link's host is kept: the rest is nearly always unique.
+    return end, resume
+
+
+@inlined
+def _sign_at(points: Points, classes: Classes, start: int) -> tuple[int, int]:
+    """`_token_at` for all but words."""
+    end = start + 1
+    if classes[start] == UNSPACED:  # Overlapping pairs of characters stand in for words.
+        second = end = _after_marks(classes, end)
         if classes[second] == UNSPACED:
-            end = _skip(classes, second + 1, MARK)
+            end = _after_marks(classes, second + 1)
             return end, second if classes[end] == UNSPACED else end
     elif classes[start] == SYMBOL:
-        end = _skip(classes, end, MARK)
+        end = _after_marks(classes, end)
         while points[end - 1] == JOINER and classes[end] == SYMBOL:
-            end = _skip(classes, end + 1, MARK)
+            end = _after_marks(classes, end + 1)
     elif classes[start] == FLAG:
         end += classes[end] == FLAG
-    elif (first == _AT or first == _HASH) and classes[end] == LETTER and classes[start - 1] != LETTER:  # noqa: SIM109
-        end = _word_end(points, classes, end, _DOT, _DASH) if first == _AT else _skip_word(classes, end)
     else:  # A run of one punctuation mark is one token, of up to three.
-        while points[end] == first:
+        while points[end] == points[start]:
             end += 1
         return min(end, start + 3), end
     return end, end
 
 
-@step
-def _after(points: Points, start: int, prefix: tuple[int, ...]) -> int:
-    """The position after `prefix` if it stands at `start`, or else 0."""
-    for i in range(len(prefix)):
-        if points[start + i] != prefix[i]:
-            return 0
-    return start + len(prefix)
+@inlined
+def _after_link_start(points: Points, start: int) -> int:
+    """The position after whichever of `_LINK_STARTS` stands at `start`, or else 0."""
+    at, matching = start, True
+    for i in range(len(_LINK_STARTS)):
+        if _LINK_STARTS[i] == _GAP:
+            if matching:
+                return at
+            at, matching = start, True
+        elif matching:
+            matching = points[at] == _LINK_STARTS[i]
+            at += 1
+    return 0
 
 
-@step
-def _skip(classes: Classes, at: int, skipped: int) -> int:
-    while classes[at] == skipped:
+@inlined
+def _after_marks(classes: Classes, at: int) -> int:
+    while classes[at] == MARK:
         at += 1
     return at
-
-
-@step
-def _skip_word(classes: Classes, at: int) -> int:
-    while classes[at] == LETTER or classes[at] == MARK:
-        at += 1
-    return at
-
-
-@step
-def _word_end(points: Points, classes: Classes, at: int, inner: int, other_inner: int) -> int:
-    """The end of a word that may have either of two marks between its letters."""
-    at = _skip_word(classes, at)
-    while (points[at] == inner or points[at] == other_inner) and classes[at + 1] == LETTER:
-        at = _skip_word(classes, at + 1)
-    return at
-
-
-@kernel
-def number_spans(points: Points, spans: Ints) -> tuple[Ints, Ints]:
-    """Number the distinct tokens in order of arrival: each span's number, and each number's first span."""
-    size = 2
-    while size < 2 * len(spans):
-        size *= 2
-    table = np.zeros(size, np.int32)  # A token's number plus one, so that 0 is a free slot.
-    numbers, firsts = np.empty(len(spans), np.int32), np.empty_like(spans)
-    distinct = 0
-    for token in range(len(spans)):
-        start, end = spans[token, 0], spans[token, 1]
-        digest = np.uint64(0)
-        for i in range(start, end):
-            digest = (digest ^ np.uint64(points[i])) * np.uint64(0x9E3779B97F4A7C15)
-        slot = np.int64(digest >> np.uint64(33)) & (size - 1)
-        while table[slot] and not _same(points, start, end, firsts, table[slot] - 1):
-            slot = (slot + 1) & (size - 1)
-        if not table[slot]:
-            firsts[distinct, 0], firsts[distinct, 1] = start, end
-            distinct += 1
-            table[slot] = distinct
-        numbers[token] = table[slot] - 1
-    return numbers, firsts[:distinct]
-
-
-@step
-def _same(points: Points, start: int, end: int, firsts: Ints, number: int) -> bool:
-    other = firsts[number, 0]
-    if firsts[number, 1] - other != end - start:
-        return False
-    for i in range(end - start):  # noqa: SIM110
-        if points[start + i] != points[other + i]:
-            return False
-    return True

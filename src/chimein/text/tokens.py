@@ -10,14 +10,14 @@ import numpy as np
 import polars as pl
 
 from chimein import parallel
-from chimein.ids import Ids
+from chimein.ids import NOBODY, Ids
 from chimein.kernels import Ints, Longs
 from chimein.text import scanner
 
 MAX_TEXT_LENGTH = 20_000
 """The characters of a post that models read. What lies beyond is nearly always a pasted log."""
 
-SHARD_POSTS = 4096
+SHARD_CHARACTERS = 1_000_000
 _LINK = "://"
 
 
@@ -66,9 +66,11 @@ def tokenise(texts: Sequence[str] | pl.Series, lexicon: Ids | None = None) -> To
     """
     lexicon = Ids() if lexicon is None else lexicon
     ids, offsets = [np.empty(0, np.int32)], [np.zeros(1, np.int64)]
-    shards = parallel.even_shards(len(texts), SHARD_POSTS)
-    for distinct, numbers, ends in parallel.each(lambda shard: _scan(texts[shard]), shards):
-        ids.append(lexicon.add_all(distinct).take(numbers))
+    for distinct, numbers, ends in parallel.each(lambda shard: _scan(texts[shard]), _shards(texts)):
+        found = lexicon.find_all(distinct)  # A token that the lexicon has is already spelled its way.
+        new = np.flatnonzero(found == NOBODY)
+        found[new] = lexicon.add_all([_spell(distinct[token]) for token in new.tolist()])
+        ids.append(found.take(numbers))
         offsets.append(ends[1:] + offsets[-1][-1])
     return Tokens(lexicon, np.concatenate(ids), np.concatenate(offsets))
 
@@ -97,23 +99,28 @@ def mention_of(handle: str) -> str:
     return "@" + _normalise(handle).lstrip("@").partition("@")[0]
 
 
+def _shards(texts: Sequence[str] | pl.Series) -> list[slice]:
+    if len(texts) * MAX_TEXT_LENGTH <= SHARD_CHARACTERS:
+        return [slice(None)]
+    lengths = texts.str.len_bytes().to_numpy() if isinstance(texts, pl.Series) else list(map(len, texts))
+    ends = np.cumsum(np.minimum(lengths, MAX_TEXT_LENGTH) + 1, dtype=np.int64)
+    return parallel.weighted_shards(np.append(0, ends), SHARD_CHARACTERS)
+
+
 def _normalise(text: str) -> str:
-    return unicodedata.normalize("NFKC", html.unescape(text[:MAX_TEXT_LENGTH])).lower().replace("’", "'")
+    text = text[:MAX_TEXT_LENGTH]
+    if "&" in text:
+        text = html.unescape(text)
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).lower().replace("’", "'")
 
 
 def _scan(texts: Sequence[str] | pl.Series) -> tuple[list[str], Ints, Longs]:
-    """One shard's distinct tokens, each token's number among them, and each text's offset."""
-    plain = [_normalise(text) for text in (texts.to_list() if isinstance(texts, pl.Series) else texts)]
-    joined = " ".join(plain) + " "
-    points = np.frombuffer(joined.encode("utf-32-le", "replace"), np.uint32)
-    ends = np.cumsum([len(text) + 1 for text in plain])
-    spans, offsets = scanner.find_spans(points, scanner.classify(points), ends)
-    numbers, firsts = scanner.number_spans(points, spans)
-    found = [joined[start:end] for start, end in zip(*firsts.T.tolist(), strict=True)]
-    return [token if token.isalnum() else _spell(token) for token in found], numbers, offsets
+    return scanner.scan(list(map(_normalise, texts.to_list() if isinstance(texts, pl.Series) else texts)))
 
 
 def _spell(token: str) -> str:
+    if token.isalnum():
+        return token
     if token.startswith(("http://", "https://", "www.")):
         return _LINK + token.rpartition(_LINK)[2].removeprefix("www.")
     return "@" + token[2:] if token.startswith("u/") else token.replace("\ufe0f", "")
