@@ -28,6 +28,10 @@ class Model(ABC, Generic[State]):
     def fit(self, community: "Community") -> Self:
         """Learn from `community` and return this model."""
 
+    @property
+    def fitted(self) -> bool:
+        return "_learned" in vars(self)
+
     def save(self, path: PathLike) -> None:
         """Write one file, atomically, that `chimein.load` opens."""
         modelfile.write(path, type(self).__name__, self.to_contents())

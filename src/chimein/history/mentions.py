@@ -17,11 +17,11 @@ class Mentions:
 
     def __init__(self) -> None:
         self.by_handle = Timelines()
-        self._handles = Ids()
+        self.handles = Ids()
         self._handle_of_token = Column(np.int32)
 
     def handle(self, name: str | None) -> int:
-        return NOBODY if name is None else self._handles.add(mention_of(name))
+        return NOBODY if name is None else self.handles.add(mention_of(name))
 
     def add(self, rows: Ints, times: Doubles, tokens: Tokens) -> None:
         self.by_handle.add(*self._entries(rows, times, tokens))
@@ -31,7 +31,7 @@ class Mentions:
 
     def _entries(self, rows: Ints, times: Doubles, tokens: Tokens) -> tuple[Ints, Doubles, Ints]:
         new = tokens.lexicon.names[len(self._handle_of_token) :]
-        self._handle_of_token.extend([self._handles.add(t) if t[0] == "@" else NOBODY for t in new])
+        self._handle_of_token.extend([self.handles.add(t) if t[0] == "@" else NOBODY for t in new])
         handles = self._handle_of_token.array[tokens.ids]
         found = np.flatnonzero(handles != NOBODY)
         posts = tokens.offsets.searchsorted(found, "right") - 1

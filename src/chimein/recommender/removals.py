@@ -1,0 +1,72 @@
+"""What operators and members have asked not to see. It outlives every fit, save and re-import."""
+
+import hashlib
+from dataclasses import dataclass, field, fields, replace
+
+import polars as pl
+
+from chimein.community import Community
+from chimein.history import Follow, Post
+from chimein.modelfile import Contents
+
+
+def digest(user: str) -> str:
+    """What is kept of a forgotten member's id: enough to turn their posts away, and no more."""
+    return hashlib.sha256(user.encode(errors="replace")).hexdigest()
+
+
+@dataclass
+class Removals:
+    """Pairs are (member, conversation) for `dismissed`, and (member, author) for `muted` and `blocked`."""
+
+    deleted: set[str] = field(default_factory=set)
+    forgotten: set[str] = field(default_factory=set)
+    hidden: set[str] = field(default_factory=set)
+    closed: set[str] = field(default_factory=set)
+    dismissed: set[tuple[str, str]] = field(default_factory=set)
+    muted: set[tuple[str, str]] = field(default_factory=set)
+    blocked: set[tuple[str, str]] = field(default_factory=set)
+
+    def forget(self, user: str) -> None:
+        self.forgotten.add(digest(user))
+        self.dismissed = {pair for pair in self.dismissed if pair[0] != user}
+        self.muted = {pair for pair in self.muted if user not in pair}
+        self.blocked = {pair for pair in self.blocked if user not in pair}
+
+    def pair(self, pairs: set[tuple[str, str]], user: str, other: str) -> None:
+        """Add to `dismissed`, `muted` or `blocked`, unless that would write a forgotten id down again."""
+        if not (self.is_forgotten(user) or (pairs is not self.dismissed and self.is_forgotten(other))):
+            pairs.add((user, other))
+
+    def is_forgotten(self, user: str | None) -> bool:
+        return bool(self.forgotten) and user is not None and digest(user) in self.forgotten
+
+    def admits(self, event: Post | Follow) -> bool:
+        if isinstance(event, Follow):
+            return not (self.is_forgotten(event.follower) or self.is_forgotten(event.followee))
+        return event.post_id not in self.deleted and not self.is_forgotten(event.author)
+
+    def cleared(self, community: Community) -> Community:
+        """`community` without deleted posts and forgotten members."""
+        if not (self.deleted or self.forgotten):
+            return community
+        posts, follows = community.posts, community.follows
+        everyone = pl.concat([posts["author"], follows["follower"], follows["followee"]]).unique()
+        gone = [user for user in everyone if self.is_forgotten(user)]
+        return replace(
+            community,
+            posts=posts.remove(pl.col("post_id").is_in(list(self.deleted)) | pl.col("author").is_in(gone)),
+            follows=follows.remove(pl.col("follower").is_in(gone) | pl.col("followee").is_in(gone)),
+        )
+
+    def to_contents(self) -> Contents:
+        return {kind.name: sorted(getattr(self, kind.name)) for kind in fields(self)}
+
+    @classmethod
+    def from_contents(cls, contents: Contents) -> "Removals":
+        return cls(
+            **{
+                name: {tuple(entry) if isinstance(entry, list) else entry for entry in entries}
+                for name, entries in contents.items()
+            }
+        )

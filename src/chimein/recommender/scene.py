@@ -1,0 +1,89 @@
+"""Everything that candidates and signals are computed from, as one value that kernels can take."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from chimein.history import History, HistoryView, Moment, TimelinesView, before, just_before
+from chimein.ids import NOBODY
+from chimein.kernels import Doubles, Floats, Records, step
+from chimein.personal import Bags, BagsView, Parameters
+from chimein.recommender.bars import Bars
+from chimein.recommender.indexes import Themes, ThemesView
+from chimein.recommender.removals import Removals
+from chimein.topic_discourse import WordModel
+
+QUESTION = np.dtype([("member", np.int64), ("now", np.float64), ("time", np.float64), ("post", np.int64)])
+"""Who asks, and when. Only what came before the `Moment` (time, post) may be used; ages run to `now`."""
+
+
+class Scene(NamedTuple):
+    history: HistoryView
+    bags: BagsView
+    themes: ThemesView
+    bars: Bars
+    personal_weights: Doubles
+    topic_share: Floats
+
+
+class Live:
+    """A history as two fitted models read it. It is derived from those three and from the removals alone."""
+
+    def __init__(self, history: History, words: WordModel, personal: Parameters, removals: Removals) -> None:
+        self.history, self.words, self.personal, self.removals = history, words, personal, removals
+        self.bags = Bags(history, personal)
+        self.themes = Themes(history, words, self.bags)
+        self._topic_share = words.topic_share
+        self._bars: Bars | None = None
+
+    def raise_bars(self) -> None:
+        """Bring a change of `removals` into effect, once there is a question: many may come in a row."""
+        self._bars = None
+
+    @cached_property
+    def topic_words(self) -> list[list[str]]:
+        return self.words.topic_words(3)
+
+    def close(self) -> None:
+        """Stop following the history."""
+        self.history.detach(self.themes)
+        self.history.detach(self.bags)
+
+    @property
+    def scene(self) -> Scene:
+        if self._bars is None:
+            self._bars = Bars.of(self.removals, self.history)
+        views = self.history.view, self.bags.view, self.themes.view
+        return Scene(*views, self._bars, self.personal.weights, self._topic_share)
+
+
+@step
+def opening_of(history: HistoryView, conversation: int) -> int:
+    """The row of the first post of a conversation that has one."""
+    return int(history.by_conversation.entries[history.by_conversation.blocks[conversation].start].row)
+
+
+@step
+def last_own(history: HistoryView, member: int, conversation: int, moment: Moment) -> int:
+    """The row of the member's latest post in the conversation, or `NOBODY`. Walks the shorter timeline."""
+    start, end = before(history.by_conversation, conversation, moment)
+    first, last = before(history.by_author, member, moment)
+    posts, opened = history.posts, history.by_conversation.entries[start].time
+    for back in range(1, min(end - start, last - first) + 1):
+        row = history.by_conversation.entries[end - back].row
+        if posts[row].author == member:
+            return int(row)
+        own = history.by_author.entries[last - back]
+        if own.time < opened:
+            break
+        if posts[own.row].conversation == conversation:
+            return int(own.row)
+    return NOBODY
+
+
+@step
+def place_of(timelines: TimelinesView, key: int, posts: Records, row: int) -> int:
+    """How many posts of `key` came before the one at `row`."""
+    start, end = before(timelines, key, just_before(posts[row].time, row))
+    return end - start

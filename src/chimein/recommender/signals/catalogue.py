@@ -1,0 +1,113 @@
+"""Every signal by name. To add one, name it here and set `row.<name>` in its group's module."""
+
+import numpy as np
+
+MODES = 8
+"""Discourse modes are signals, one each, so the recommender's number of them is fixed."""
+
+NEVER = 1e10
+"""The seconds since something that has not happened."""
+
+GROUPS = {
+    "conversation": (
+        "age",
+        "idle",
+        "idle_2",
+        "idle_4",
+        "idle_8",
+        "posts_since_start",
+        "posts_since_last",
+        "posts_since_3",
+        "posts_since_8",
+        "size",
+        "people",
+        "heat",
+        "joiner_heat",
+        "joiner_idle",
+        "posts_10_minutes",
+        "posts_hour",
+        "posts_day",
+        "direct_replies",
+        "direct_heat",
+        "recent_people",
+        "first_wait",
+        "starter_spoke_last",
+        "latest_is_joiner",
+        "latest_is_direct",
+        "opening_words",
+        "latest_words",
+        "starter_posts",
+        "starter_draw",
+        "starter_past_size",
+        "latest_author_posts",
+        "newcomer_share",
+        "community_pace",
+        "community_slow_pace",
+        "hour",
+    ),
+    "membership": (
+        "joined",
+        "started",
+        "own_posts",
+        "own_idle",
+        "posts_since_own",
+        "own_posts_since_own",
+        "replied",
+        "reply_idle",
+        "replies",
+        "mentioned",
+        "own_posts_since_last",
+        "own_posts_since_start",
+        "start_gap",
+    ),
+    "ties": (
+        "answered_starter",
+        "starter_answered",
+        "joined_starter",
+        "starter_tie_idle",
+        "latest_tie",
+        "latest_tie_idle",
+        "people_tie",
+        "people_met",
+        "follows_starter",
+        "followed_here",
+        "channel_affinity",
+        "channel_heat",
+    ),
+    "habits": (
+        "member_posts",
+        "member_idle",
+        "member_idle_4",
+        "member_idle_16",
+        "member_tenure",
+        "member_month",
+        "member_year",
+        "join_rate",
+        "join_share",
+        "start_share",
+        "answer_share",
+        "usual_age",
+        "usual_size",
+        "usual_idle",
+        "age_surprise",
+        "size_surprise",
+        "idle_surprise",
+        "hour_affinity",
+        "member_draw",
+    ),
+    "topics": (
+        "topic_match",
+        "joined_topic_match",
+        "discourse_match",
+        *(f"mode_{mode}" for mode in range(MODES)),
+    ),
+    "personal": ("opening_lift", "recent_lift", "own_lift"),
+    "words": ("joined_word_match", "keyword_posts", "keyword_heat"),
+}
+
+SIGNALS = tuple(name for names in GROUPS.values() for name in names)
+ROW = np.dtype([(name, np.float32) for name in SIGNALS])
+FIRST_MODE = SIGNALS.index("mode_0")
+
+EVIDENCE = np.dtype([("replier", np.int32), ("mentioner", np.int32), ("acquaintance", np.int32)])
+"""The members that a reason may name, or `NOBODY`."""
