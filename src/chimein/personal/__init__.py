@@ -11,10 +11,14 @@
     bags.spellings(terms, rows), profile_of(bags, member)  # For people to read.
 """
 
+from chimein.personal.attribution import Guess
 from chimein.personal.bags import Bags, BagsView
 from chimein.personal.learning import learn
 from chimein.personal.live import Workspace, enrich
+from chimein.personal.member import MemberModel
 from chimein.personal.mixing import FRIENDS, OWN
+from chimein.personal.model import PersonalLanguageModel
+from chimein.personal.neighbourhood import Neighbourhood
 from chimein.personal.parameters import Parameters
 from chimein.personal.profile import Profile, profile_of
 
@@ -23,7 +27,11 @@ __all__ = [
     "OWN",
     "Bags",
     "BagsView",
+    "Guess",
+    "MemberModel",
+    "Neighbourhood",
     "Parameters",
+    "PersonalLanguageModel",
     "Profile",
     "Workspace",
     "enrich",

@@ -2,19 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from chimein import parallel
 from chimein.history import Column, History, Ragged
 from chimein.ids import NOBODY, Ids
-from chimein.kernels import EMPTY, Doubles, Ints, Longs, Records, kernel, slot_of
+from chimein.kernels import EMPTY, Doubles, Ints, Longs, Records, kernel, slot_of, step
 from chimein.personal.parameters import Parameters
-from chimein.personal.vocabulary import terms_of
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 ITEM = np.dtype([("term", np.int32), ("share", np.float32)])
 _SHARD_POSTS = 65_536
@@ -27,6 +23,14 @@ class BagsView(NamedTuple):
     items: Records
     words: Ints  # Per post: its terms, repeats included.
     probability: Doubles  # Per term: the community's model, or a floor for a term outside it.
+
+
+class Matrix(NamedTuple):
+    """Compressed sparse rows, as SciPy takes them."""
+
+    data: Doubles
+    indices: Ints
+    indptr: Ints
 
 
 class Bags:
@@ -45,6 +49,10 @@ class Bags:
     @property
     def view(self) -> BagsView:
         return BagsView(*self._items.view, self._words.array, self._probability.array)
+
+    @property
+    def term_of_token(self) -> Ints:
+        return self._term_of_token.array
 
     def __getitem__(self, row: int) -> Records:
         return self._items[row]
@@ -66,13 +74,14 @@ class Bags:
         self._items.put(rows, np.empty(0, ITEM), np.zeros(len(rows) + 1, np.int64))
         self._words.put(rows, 0)
 
-    def matrix(self, rows: Ints) -> "csr_array":
-        """P[d] for each of `rows`: (rows, terms)."""
-        from scipy.sparse import csr_array
-
-        items, offsets = self._items.take(rows)
-        parts = items["share"].astype(np.float64), items["term"].copy(), offsets.astype(np.int32)
-        return csr_array(parts, (len(rows), len(self.terms)))
+    def matrix(self, rows: Ints, listed: int) -> tuple[Matrix, Doubles]:
+        """P[d] of each of `rows` over the first `listed` terms, and the share of its words among those."""
+        view = self.view
+        size = int((view.spans[rows, 1] - view.spans[rows, 0]).sum())
+        data, indices, indptr = np.empty(size), np.empty(size, np.int32), np.zeros(len(rows) + 1, np.int32)
+        shares = np.zeros(len(rows))
+        _fill(view, np.ascontiguousarray(rows), listed, Matrix(data, indices, indptr), shares)
+        return Matrix(data[: indptr[-1]], indices[: indptr[-1]], indptr), shares
 
     def spellings(self, terms: Sequence[int], rows: Ints) -> list[str]:
         """Each term as the posts at `rows` most often write it, or its stem if they do not."""
@@ -84,8 +93,23 @@ class Bags:
     def _meet_new_tokens(self) -> None:
         vocabulary = self.parameters.vocabulary
         if new := self.history.lexicon.names[len(self._term_of_token) :]:
-            self._term_of_token.extend(self.terms.add_all(terms_of(new, vocabulary.language)))
+            self._term_of_token.extend(self.terms.add_all(vocabulary.terms_of(new)))
             self._probability.extend(np.full(len(self.terms) - len(self._probability), vocabulary.floor))
+
+
+@step
+def _fill(bags: BagsView, rows: Ints, listed: int, matrix: Matrix, shares: Doubles) -> None:
+    end = 0
+    for post in range(len(rows)):
+        start, share = end, 0.0
+        for i in range(bags.spans[rows[post], 0], bags.spans[rows[post], 1]):
+            if bags.items[i].term < listed:
+                matrix.data[end], matrix.indices[end] = bags.items[i].share, bags.items[i].term
+                share += bags.items[i].share
+                end += 1
+        for i in range(start, end):
+            matrix.data[i] /= share
+        matrix.indptr[post + 1], shares[post] = end, share
 
 
 @kernel

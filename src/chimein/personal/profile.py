@@ -10,6 +10,8 @@ from chimein.kernels import Doubles, Ints
 from chimein.personal.bags import Bags
 from chimein.personal.live import Workspace, enrich
 
+_SPARE_WORDS = 200  # Room for the stop words and punctuation that a model may know, but nobody wants listed.
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -25,15 +27,16 @@ class Profile:
     @classmethod
     def of(cls, bags: Bags, member: int, rows: Ints, shares: Doubles, k: int) -> "Profile":
         """For the model that gives `shares` to the posts at `rows`, and the rest to the community."""
-        history, matrix = bags.history, bags.matrix(rows)
+        history, (matrix, _) = bags.history, bags.matrix(rows, len(bags.terms))
         terms, first, place = np.unique(matrix.indices, return_index=True, return_inverse=True)
         mass = np.bincount(place, matrix.data * np.repeat(shares, np.diff(matrix.indptr)))
         usual = bags.view.probability[terms]
         lift = mass / usual + 1 - shares.sum()
         # By each term's part of the divergence from the community: lift alone would list one-off typos.
-        best = np.lexsort((first, -usual * lift * np.log(np.maximum(lift, 1))))[:k]
+        best = np.lexsort((first, -usual * lift * np.log(np.maximum(lift, 1))))[: k + _SPARE_WORDS]
         best = best[lift[best] > 1]
-        words = dict(zip(bags.spellings(terms[best].tolist(), rows), lift[best].tolist(), strict=True))
+        spelt = zip(bags.spellings(terms[best].tolist(), rows), lift[best].tolist(), strict=True)
+        words = dict([pair for pair in spelt if bags.parameters.vocabulary.is_content(pair[0])][:k])
 
         friends: Counter[int] = Counter()
         posts: Counter[int] = Counter()

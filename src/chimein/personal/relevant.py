@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from chimein.history import HistoryView, Moment, before
+from chimein.history import HistoryView, Moment, TimelinesView, before
 from chimein.ids import NOBODY
 from chimein.kernels import Ints, Records, step
 
@@ -25,19 +25,31 @@ def own_posts(history: HistoryView, member: int, moment: Moment, rows: Ints) -> 
 
 
 @step
+def find_follows(
+    history: HistoryView, follows: TimelinesView, member: int, moment: Moment, found: Records
+) -> int:
+    """Fill `found` with the other ends of the member's latest `follows`, if they have posted. Returns how many."""
+    count = 0
+    start, end = before(follows, member, Moment(moment.time, 0))
+    for i in range(end - 1, max(start, end - _FOLLOWS_PER_PLACE * len(found)) - 1, -1):
+        follow = history.follows[follows.entries[i].row]
+        other = follow.follower + follow.followee - member
+        first, last = before(history.by_author, other, moment)
+        if last > first:
+            found[count].member, found[count].met = other, math.inf
+            count += 1
+            if count == len(found):
+                break
+    return count
+
+
+@step
 def find_friends(history: HistoryView, member: int, own: Ints, moment: Moment, friends: Records) -> int:
     """Fill `friends` with the latest followees who have posted, and return how many.
 
     With none, friends are those who answered the member, or were answered, where the `own` posts are.
     """
-    count = 0
-    start, end = before(history.by_follower, member, Moment(moment.time, 0))
-    for i in range(end - 1, max(start, end - _FOLLOWS_PER_PLACE * len(friends)) - 1, -1):
-        followee = history.follows[history.by_follower.entries[i].row].followee + 0
-        first, last = before(history.by_author, followee, moment)
-        if last > first and count < len(friends):
-            friends[count].member, friends[count].met = followee, math.inf
-            count += 1
+    count = find_follows(history, history.by_follower, member, moment, friends)
     if count > 0:
         return count
     start, end = before(history.by_recipient, member, moment)

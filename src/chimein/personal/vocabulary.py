@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,9 @@ from chimein.kernels import Doubles, Longs
 from chimein.modelfile import Contents
 from chimein.text import Kind, Language, Tokens, kind_of
 
+MOST_TERMS = 250_000
+_CONTENT = Kind.WORD, Kind.HASHTAG
+
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
@@ -20,20 +23,36 @@ class Vocabulary:
     language: Language
     terms: list[str]
     counts: Longs
+    every_token: bool
+    """Whether stop words, mentions, numbers, links, emoji and punctuation are terms too."""
 
     @classmethod
-    def of(cls, tokens: Tokens, min_count: int, language: Language | None = None) -> "Vocabulary":
+    def of(cls, tokens: Tokens, min_count: int, *, every_token: bool = False) -> "Vocabulary":
         uses = tokens.counts()
-        language = language or Language.of(tokens.lexicon.names, uses)
+        reader = cls(Language.of(tokens.lexicon.names, uses), [], uses[:0], every_token)
         used = np.flatnonzero(uses).tolist()
         counts: Counter[str] = Counter()
-        terms = terms_of([tokens.lexicon[token] for token in used], language)
+        terms = reader.terms_of([tokens.lexicon[token] for token in used])
         for term, count in zip(terms, uses[used].tolist(), strict=True):
             if term is not None:
                 counts[term] += count
         kept = sorted(term for term, count in counts.items() if count >= min_count)
         kept.sort(key=counts.__getitem__, reverse=True)
-        return cls(language, kept, np.array([counts[term] for term in kept], np.int64))
+        del kept[MOST_TERMS:]
+        return replace(reader, terms=kept, counts=np.array([counts[term] for term in kept], np.int64))
+
+    def terms_of(self, tokens: Sequence[str]) -> list[str | None]:
+        """Each token's term, listed or not; None for a token that models pass over."""
+        terms: list[str | None] = []
+        for token, stem in zip(tokens, self.language.stems(tokens), strict=True):
+            if self.is_content(token):
+                terms.append(token if token[0] == "#" else stem or token)
+            else:
+                terms.append(token if self.every_token else None)
+        return terms
+
+    def is_content(self, token: str) -> bool:
+        return token not in self.language.stop_words and kind_of(token) in _CONTENT
 
     def __len__(self) -> int:
         return len(self.terms)
@@ -54,22 +73,10 @@ class Vocabulary:
 
     def to_contents(self) -> Contents:
         table = pl.DataFrame({"term": pl.Series(self.terms, dtype=pl.String), "count": self.counts})
-        return {"language": self.language.code, "terms": table}
+        return {"language": self.language.code, "terms": table, "every_token": self.every_token}
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "Vocabulary":
         table = contents["terms"]
-        return cls(Language(contents["language"]), table["term"].to_list(), table["count"].to_numpy())
-
-
-def terms_of(tokens: Sequence[str], language: Language) -> list[str | None]:
-    """Each token's term: a word's stem, a hashtag as it is, and None for stop words and the rest."""
-    stop_words = language.stop_words
-
-    def term(token: str, stem: str) -> str | None:
-        kind = kind_of(token)
-        if kind == Kind.WORD and token not in stop_words:
-            return stem or token
-        return token if kind == Kind.HASHTAG else None
-
-    return list(map(term, tokens, language.stems(tokens)))
+        terms, counts = table["term"].to_list(), table["count"].to_numpy()
+        return cls(Language(contents["language"]), terms, counts, contents["every_token"])

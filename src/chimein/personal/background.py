@@ -1,0 +1,73 @@
+"""What the whole community says about each term: how common it is, and how much it belongs to a few."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from chimein.ids import NOBODY
+from chimein.kernels import Doubles, Ints, Longs, kernel
+from chimein.personal.bags import Bags, BagsView
+
+_USES, _POSTS, _AUTHORS = range(3)
+_GRID_POINTS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """Arrays are (vocabulary,)."""
+
+    counts: Longs
+    clannishness: Doubles
+    """The log of how many times fewer members use the term than would if its posts fell at random.
+
+    Near 0 for "today" and for the day's news; high for a home town or a pet subject.
+    """
+
+    @cached_property
+    def probability(self) -> Doubles:
+        return np.maximum(self.counts, 1) / max(int(self.counts.sum()), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Counts that add up over posts by different members, so that some members can be taken out."""
+
+    terms: Longs  # (3, vocabulary): uses, posts and authors.
+    members: Longs  # (members,): the distinct terms of each of their posts, summed.
+
+    @classmethod
+    def of(cls, bags: Bags, rows: Ints) -> "Tally":
+        authors = bags.history.posts["author"][rows]
+        order = np.argsort(authors, kind="stable")
+        terms = np.zeros((3, len(bags.parameters.vocabulary)), np.int64)
+        members = np.zeros(len(bags.history.members), np.int64)
+        _tally(bags.view, rows[order], authors[order], terms, members, np.full(terms.shape[1], NOBODY))
+        return cls(terms, members)
+
+    def swapping(self, old: "Tally", new: "Tally") -> "Tally":
+        return Tally(self.terms - old.terms + new.terms, self.members - old.members + new.members)
+
+    def background(self) -> Background:
+        sizes, members = np.unique(self.members[self.members > 0], return_counts=True)
+        grid = np.geomspace(1, max(self.terms[_POSTS].max(initial=0), 2), _GRID_POINTS)
+        chance = -np.expm1(-np.outer(grid, sizes / max(self.members.sum(), 1)))
+        expected = np.interp(self.terms[_POSTS], grid, (chance * members).sum(axis=1))
+        surplus = np.log((expected + 1) / (self.terms[_AUTHORS] + 1))
+        return Background(self.terms[_USES], surplus.clip(0) * (self.terms[_POSTS] > 1))
+
+
+@kernel
+def _tally(bags: BagsView, rows: Ints, authors: Ints, terms: Longs, members: Longs, last: Longs) -> None:
+    """`rows` are grouped by author, so a term's `last` author tells whether this one is new to it."""
+    for post in range(len(rows)):
+        row, author = rows[post], authors[post]
+        for i in range(bags.spans[row, 0], bags.spans[row, 1]):
+            term = bags.items[i].term
+            if term < len(last):
+                terms[_USES, term] += int(bags.items[i].share * bags.words[row] + 0.5)
+                if author != NOBODY:
+                    terms[_POSTS, term] += 1
+                    terms[_AUTHORS, term] += last[term] != author
+                    last[term] = author
+                    members[author] += 1

@@ -1,0 +1,310 @@
+"""The public class: settings, a history, and members' models built from it on demand."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from scipy.special import softmax
+
+from chimein import progress
+from chimein.community import Community
+from chimein.errors import UnknownIdError, require
+from chimein.history import History, parse_follows, parse_posts
+from chimein.ids import NOBODY
+from chimein.kernels import Doubles, Ints
+from chimein.model import Model
+from chimein.modelfile import Contents
+from chimein.personal.attribution import Guess, Witness
+from chimein.personal.background import Background, Tally
+from chimein.personal.bags import Bags
+from chimein.personal.bigrams import Pairs
+from chimein.personal.factors import Factors
+from chimein.personal.features import (
+    LOCAL_FEATURES,
+    PAIR_FEATURES,
+    PAPERS_FEATURES,
+    LocalFeature,
+    PairFeature,
+)
+from chimein.personal.heldout import FLOOR, HeldOut
+from chimein.personal.member import MemberModel, Mixture
+from chimein.personal.mixing import FRIENDS, prior_weights
+from chimein.personal.neighbourhood import Neighbourhood, Relevant, latest_posts, relevant_posts
+from chimein.personal.parameters import Parameters
+from chimein.personal.profile import Profile
+from chimein.personal.search import Weighting
+from chimein.personal.shared import Shared, learn_shared
+from chimein.personal.smoothing import SMOOTHERS, Base
+from chimein.personal.texts import Texts
+from chimein.personal.vocabulary import Vocabulary
+
+WeightingName = Literal["shared", "fgm", "lr", "ps", "cosine", "base"]
+Words = Literal["all", "content"]
+
+_SHARED_POSTS, _PAPERS_POSTS, _MOST_SEARCHED_POSTS = 8192, 250, 2000
+
+
+@dataclass(frozen=True, eq=False)
+class _State:
+    bags: Bags
+    background: Background
+    shared: Shared | None
+    pairs: Pairs | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PersonalLanguageModel(Model[_State]):
+    """A language model for every member, enriched from the posts around them (Huang et al. 2016)."""
+
+    weighting: WeightingName = "shared"
+    """How relevant posts are weighed: by parameters learned across members, or in one of the paper's ways."""
+    smoother: str | Base | None = None
+    """A name in `SMOOTHERS`, or a function. By default Dirichlet, which "shared" learns for itself."""
+    smoothing: float | None = None
+    """The named smoother's one constant."""
+    order: int = 1
+    relevant: Relevant | None = None
+    """By default "circle" for the shared weighting, and "friends" for the paper's."""
+    max_posts: int | None = None
+    """Relevant posts per member: by default 8,192 for the shared weighting, and 250 for the paper's."""
+    words: Words = "all"
+    """Every token, or only stems of content words and hashtags."""
+    min_count: int = 1
+    features: Mapping[str, LocalFeature] = field(default_factory=dict)
+    """Local features to add."""
+    pair_features: Mapping[str, PairFeature] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, choices in {
+            "weighting": get_args(WeightingName),
+            "smoother": (self.smoother,) if callable(self.smoother) else (*SMOOTHERS, None),
+            "order": (1, 2),
+            "relevant": (*get_args(Relevant), None),
+            "words": get_args(Words),
+        }.items():
+            value = getattr(self, name)
+            require(value in choices, f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        if self.smoothing is not None:
+            require(not callable(self.smoother), "smoothing is for a named smoother; leave it out")
+            most = SMOOTHERS[str(self.smoother or "dirichlet")].most
+            require(0 < self.smoothing <= most, f"smoothing must be over 0 and at most {most:g}")
+        require(self.min_count >= 1, f"min_count must be at least 1, not {self.min_count}")
+        self._check_size(1 if self.max_posts is None else self.max_posts)
+
+    def fit(self, community: Community) -> Self:
+        require(isinstance(community, Community), "fit takes a community: call chimein.read(posts) first")
+        with progress.stage("Learning members' language"):
+            return self._learn(self._index(History(community)))
+
+    def variant(self, **settings: Any) -> Self:
+        """A fitted model with other settings, without reading the text again.
+
+        The two share one history, so what one observes both know. They share the vocabulary too, unless
+        `words` or `min_count` differs.
+        """
+        other, state = replace(self, **settings), self._state
+        if (other.words, other.min_count) != (self.words, self.min_count):
+            return other._learn(other._index(state.bags.history))
+        return other._learn(state.bags, state)
+
+    def observe(self, posts: Any = (), follows: Any = ()) -> None:
+        """Take in new posts and follows, as records or data frames. Members' models follow at once."""
+        history, posts, follows = self._state.bags.history, parse_posts(posts), parse_follows(follows)
+        history.observe(posts)
+        history.follows.observe(follows)
+
+    @property
+    def vocabulary(self) -> list[str]:
+        """The terms that every member's model is a distribution over, commonest first."""
+        return list(self._state.bags.parameters.vocabulary.terms)
+
+    @property
+    def members(self) -> list[str]:
+        """Everyone who has posted, follows or is followed."""
+        return sorted(self._state.bags.history.members.names)
+
+    def member(
+        self,
+        user: str,
+        *,
+        held_out: Sequence[str] | None = None,
+        posts: Sequence[str] | None = None,
+        rivals: Mapping[str, Sequence[str]] | None = None,
+    ) -> MemberModel:
+        """The model of `user`. For someone unknown it is the community's.
+
+        The paper's weightings search for the least perplexity on the `held_out` texts or, with `rivals`
+        (each one's held-out texts), for the best attribution. `posts` are the ids of the relevant posts.
+        """
+        state, factors = self._state, self._factors
+        near = self._neighbourhood(user, posts)
+        alpha, beta, edges = np.zeros(0), np.zeros(0), 0
+        base = self._base
+        if state.shared is not None:
+            shares, edges = state.shared.weigh(near, factors)
+            alpha, beta = state.shared.weights[FRIENDS], state.shared.beta
+            if self.smoother is None and self.smoothing is None:
+                return self._model(user, Mixture(near, shares), alpha, beta, edges)
+            relevant = shares[near.own :]
+        elif self.weighting == "base":
+            relevant = np.zeros(len(near) - near.own)
+        else:
+            weighting = Weighting(self.weighting, near, factors)
+            point = self._search(weighting, near, held_out, rivals or {})
+            _, relevant, alpha, beta, edges = weighting.at(point)
+        own = np.full(near.own, (1 - relevant.sum()) / max(near.own, 1))
+        mixture = Mixture(near, (1 - FLOOR) * np.concatenate([own, relevant]), base)
+        return self._model(user, mixture, alpha, beta, edges)
+
+    def perplexity(self, user: str, texts: Sequence[str]) -> float:
+        """How surprised the member's model is by `texts`, per word (equation 11)."""
+        return self.member(user).perplexity(texts)
+
+    def profile(self, user: str, k: int = 10) -> Profile:
+        """The `k` words that most set the member apart, and the `k` friends and posts that weigh most."""
+        return self.member(user).profile(k)
+
+    def attribute(self, texts: Sequence[str], candidates: Sequence[str | MemberModel]) -> list[Guess]:
+        """Who wrote each text (equation 12). A candidate is a member's id, or a model from `member`."""
+        require(not isinstance(candidates, str), "give a list of candidates, not one string")
+        named = {each.user if isinstance(each, MemberModel) else str(each): each for each in candidates}
+        require(bool(named), "give at least one candidate")
+        state, read = self._state, Texts.read(self._state.bags, texts)
+        witness = Witness(read, state.background)
+        scores = np.empty((read.shape[0], len(named)))
+        for column, (user, given) in zip(scores.T, progress.track(named.items(), "Scoring"), strict=True):
+            model = given if isinstance(given, MemberModel) else self.member(user)
+            require(model._bags is state.bags, f"the model of {user!r} has another vocabulary; use `variant`")
+            if state.shared is None or self.order > 1:
+                column[:] = model.score(read)
+            else:
+                column[:] = (witness.evidence(model._mixture.probabilities()) * state.shared.trust).sum(
+                    axis=1
+                )
+        users = list(named)
+        return [
+            Guess(users[row.argmax()], dict(zip(users, softmax(row).tolist(), strict=True))) for row in scores
+        ]
+
+    @property
+    def _factors(self) -> Factors:
+        local = LOCAL_FEATURES if self.weighting == "shared" else PAPERS_FEATURES
+        return Factors({**local, **self.features}, {**PAIR_FEATURES, **self.pair_features})
+
+    def _check_size(self, posts: int) -> None:
+        most = 8 * _SHARED_POSTS if self.weighting == "shared" else _MOST_SEARCHED_POSTS
+        require(1 <= posts <= most, f"{self.weighting!r} takes 1 to {most:,} relevant posts, not {posts:,}")
+
+    def _index(self, history: History) -> Bags:
+        vocabulary = Vocabulary.of(
+            history.tokens(history.rows), self.min_count, every_token=self.words == "all"
+        )
+        return Bags(history, Parameters(vocabulary, prior_weights(0)))
+
+    def _learn(self, bags: Bags, known: _State | None = None) -> Self:
+        history, shared, pairs = bags.history, None, None
+        if known is None or self.weighting == "shared":
+            tally = Tally.of(bags, history.rows)
+        if self.weighting == "shared":
+            shared = learn_shared(bags, tally, self._factors, partial(self._gather, history), self.seed)
+        if self.order > 1:
+            pairs = (known and known.pairs) or Pairs.of(
+                Texts.posted(bags, history.rows), np.ones(len(history))
+            )
+        return self._adopt(_State(bags, known.background if known else tally.background(), shared, pairs))
+
+    def _gather(self, history: History, member: int, own: Ints) -> Ints:
+        if self.weighting == "base":
+            return own[:0]
+        shared = self.weighting == "shared"
+        relevant = self.relevant or ("circle" if shared else "friends")
+        return relevant_posts(
+            history, member, own, relevant, self.max_posts or (_SHARED_POSTS if shared else _PAPERS_POSTS)
+        )
+
+    def _neighbourhood(self, user: str, posts: Sequence[str] | None) -> Neighbourhood:
+        state, history = self._state, self._state.bags.history
+        member = history.members.find(str(user))
+        own = latest_posts(history, member)
+        if posts is None:
+            relevant = self._gather(history, member, own)
+        else:
+            posts = list(dict.fromkeys(posts))
+            self._check_size(len(posts) or 1)
+            relevant = history.post_ids.find_all(posts)
+            if NOBODY in relevant:
+                raise UnknownIdError(f"no post has the id {posts[relevant.argmin()]!r}")
+        return Neighbourhood(state.bags, state.background, member, own, relevant)
+
+    def _base(self, near: Neighbourhood) -> Doubles:
+        """P[u], smoothed: (vocabulary,)."""
+        counts, community = near.base * near.words[: near.own].sum(), near.background.probability
+        if not near.own:
+            return community
+        if not callable(self.smoother):
+            smoother = SMOOTHERS[self.smoother or "dirichlet"]
+            return smoother.smooth(counts, community, self.smoothing or smoother.usual)
+        base = np.asarray(self.smoother(counts, community.copy()), np.float64)
+        proper = base.shape == counts.shape and base.min() >= 0 and abs(base.sum() - 1) < 1e-6
+        require(proper, f"the smoother must give {len(counts):,} probabilities that sum to 1")
+        return base
+
+    def _search(
+        self,
+        weighting: Weighting,
+        near: Neighbourhood,
+        held_out: Sequence[str] | None,
+        rivals: Mapping[str, Sequence[str]],
+    ) -> Doubles:
+        bags = self._state.bags
+        if held_out is not None:
+            texts = Texts.read(bags, held_out)
+        else:  # The member's latest third stands in, and is kept from the model while it is searched for.
+            hidden, own, relevant = np.split(near.rows, [(near.own + 1) // 3, near.own])
+            texts, near = (
+                Texts.posted(bags, hidden),
+                Neighbourhood(bags, near.background, near.member, own, relevant),
+            )
+            weighting = Weighting(self.weighting, near, self._factors)
+        community = FLOOR * near.background.probability
+        others = [
+            ((1 - FLOOR) * self._base(self._neighbourhood(rival, ())) + community, Texts.read(bags, theirs))
+            for rival, theirs in rivals.items()
+        ]
+        return weighting.search(HeldOut(near, self._base(near), texts, others))
+
+    def _model(self, user: str, mixture: Mixture, alpha: Doubles, beta: Doubles, edges: int) -> MemberModel:
+        local, pair = self._factors
+        alphas, betas = (
+            dict(zip(local, alpha.tolist(), strict=False)),
+            dict(zip(pair, beta.tolist(), strict=False)),
+        )
+        return MemberModel(str(user), alphas, betas, edges, mixture, self._state.bags, self._state.pairs)
+
+    def _dump_settings(self) -> Contents:
+        own_code = callable(self.smoother) or self.features or self.pair_features
+        require(
+            not own_code, "a model file holds no code, so a model with your own functions cannot be saved"
+        )
+        return super()._dump_settings()
+
+    def _dump(self, state: _State) -> Contents:
+        return {
+            "history": state.bags.history.to_contents(),
+            "vocabulary": state.bags.parameters.vocabulary.to_contents(),
+            "background": {"counts": state.background.counts, "clannishness": state.background.clannishness},
+            "shared": state.shared and vars(state.shared),
+            "pairs": state.pairs and state.pairs._asdict(),
+        }
+
+    def _restore(self, contents: Contents) -> _State:
+        parameters = Parameters(Vocabulary.from_contents(contents["vocabulary"]), prior_weights(0))
+        return _State(
+            Bags(History.from_contents(contents["history"]), parameters),
+            Background(**contents["background"]),
+            contents["shared"] and Shared(**contents["shared"]),
+            contents["pairs"] and Pairs(**contents["pairs"]),
+        )

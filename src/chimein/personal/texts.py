@@ -1,0 +1,47 @@
+"""Texts as runs of vocabulary terms, for a model to score."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from chimein.errors import require
+from chimein.kernels import Ints, Longs
+from chimein.personal.bags import Bags
+from chimein.text import Tokens, tokenise
+
+
+class Texts(NamedTuple):
+    """`terms` in order, without the words that the vocabulary lacks, and the text that each is in."""
+
+    terms: Longs
+    text_of: Longs
+    shape: tuple[int, int]  # (texts, vocabulary)
+
+    @classmethod
+    def read(cls, bags: Bags, texts: Sequence[str]) -> "Texts":
+        require(not isinstance(texts, str), "give a list of texts, not one string")
+        texts = list(texts)
+        require(all(isinstance(text, str) for text in texts), "every text must be a string")
+        tokens = tokenise(texts)
+        term_of = bags.terms.find_all(bags.parameters.vocabulary.terms_of(tokens.lexicon.names))
+        return cls._of(bags, tokens, term_of)
+
+    @classmethod
+    def posted(cls, bags: Bags, rows: Ints) -> "Texts":
+        return cls._of(bags, bags.history.tokens(rows), bags.term_of_token)
+
+    @classmethod
+    def _of(cls, bags: Bags, tokens: Tokens, term_of: Ints) -> "Texts":
+        terms, size = term_of[tokens.ids].astype(np.int64), len(bags.parameters.vocabulary)
+        listed = (terms >= 0) & (terms < size)
+        text_of = np.repeat(np.arange(len(tokens)), np.diff(tokens.offsets))
+        return cls(terms[listed], text_of[listed], (len(tokens), size))
+
+    def previous(self) -> Longs:
+        """The term before each, or -1 at the start of a text."""
+        return np.where(np.diff(self.text_of, prepend=-1) > 0, -1, np.roll(self.terms, 1))
+
+    def counts(self) -> csr_array:
+        return csr_array((np.ones(len(self.terms)), (self.text_of, self.terms)), self.shape)
