@@ -70,6 +70,14 @@ def stream(*path: int) -> int:
     return int(np.random.SeedSequence(path).generate_state(1, np.uint64)[0] >> np.uint64(1))
 
 
+def take_rows(offsets: Longs, rows: Ints | Longs) -> tuple[Longs, Longs]:
+    """Of ragged data cut at `offsets`, keep `rows`: their new offsets, and where their items are."""
+    starts = offsets[:-1][rows]
+    lengths = offsets[1:][rows] - starts
+    kept = np.append(0, lengths.cumsum())
+    return kept, np.repeat(starts - kept[:-1], lengths) + np.arange(kept[-1])
+
+
 EMPTY = -1
 """Marks a free slot among a hash table's keys."""
 

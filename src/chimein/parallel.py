@@ -103,7 +103,7 @@ class LocalShards(Generic[Shard]):
 
     def derive(
         self, work: Callable[[Shard, Any, Any], Result], common: object, own: Iterable[object]
-    ) -> "LocalShards[Result]":
+    ) -> Shards[Result]:
         return LocalShards(list(self.map(work, common, own)))
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from chimein import progress
-from chimein.cli import importing
+from chimein.cli import conversations, demo, fitting, importing, recommending, topics
 from chimein.cli.output import tell
 from chimein.errors import ChimeinError
 
@@ -19,7 +19,16 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+app.command()(demo.demo)
 app.command("import")(importing.import_posts)
+app.command()(fitting.fit)
+app.command()(recommending.recommend)
+app.command()(recommending.digest)
+app.command()(conversations.audience)
+app.command()(conversations.route)
+app.command()(conversations.similar)
+app.command()(fitting.remove)
+app.command()(topics.topics)
 
 
 def _print_version(wanted: bool) -> None:

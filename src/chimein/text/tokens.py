@@ -11,7 +11,7 @@ import polars as pl
 
 from chimein import parallel
 from chimein.ids import NOBODY, Ids
-from chimein.kernels import Ints, Longs
+from chimein.kernels import Ints, Longs, take_rows
 from chimein.text import scanner
 
 MAX_TEXT_LENGTH = 20_000
@@ -50,6 +50,11 @@ class Tokens:
         start, stop, _ = shard.indices(len(self))
         offsets = self.offsets[start : stop + 1]
         return Tokens(self.lexicon, self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def take(self, texts: Longs) -> "Tokens":
+        """A copy of the texts at these positions."""
+        offsets, items = take_rows(self.offsets, texts)
+        return Tokens(self.lexicon, self.ids[items], offsets)
 
     def counts(self) -> Longs:
         """How often each token of the lexicon occurs."""

@@ -5,17 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chimein import parallel
 from chimein.ids import NOBODY
 from chimein.kernels import Flags, Floats, Ints, Longs
 from chimein.parallel import Shards
-from chimein.text import Tokens
 from chimein.topic_discourse.lanes import padded
 from chimein.topic_discourse.sweeps import Labels, Priors, Tables, sweep
-from chimein.topic_discourse.vocabulary import Bags, Vocabulary
+from chimein.topic_discourse.vocabulary import Bags
 from chimein.topic_discourse.words import WordModel
-
-SHARD_TOKENS = 4_000_000
 
 
 class Shard(NamedTuple):
@@ -108,15 +104,6 @@ class Corpus:
             word_counts += by_word
             topic_words += by_mode
         return words.recounted(word_counts, topic_words, labels)
-
-
-def local_bags(tokens: Tokens, vocabulary: Vocabulary) -> tuple[Shards[Bags], list[Longs]]:
-    """Shards for this process's threads, and the rows that each holds."""
-    size = min(SHARD_TOKENS, len(tokens.ids) // parallel.thread_count() + 1)
-    runs = parallel.weighted_shards(tokens.offsets, size)
-    word_of = vocabulary.numbers(tokens.lexicon.names)
-    bags = parallel.run(lambda run: Bags.of(tokens.rows(run), word_of, vocabulary.topical), runs)
-    return parallel.LocalShards(bags), [np.arange(run.start, run.stop) for run in runs]
 
 
 def _distinct(numbers: Ints) -> tuple[Ints, Ints]:

@@ -39,7 +39,7 @@ def pad(table: Any) -> Floats:
     return copy
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     def __init__(self) -> None:
         super().__init__("Lanes")
 

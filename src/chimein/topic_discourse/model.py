@@ -1,28 +1,33 @@
 """The joint model's public face: strings in, strings and arrays out."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from chimein import parallel
+from chimein.cluster import connected
 from chimein.community import Community
-from chimein.errors import require
+from chimein.errors import InputError, require
+from chimein.files import PathLike
 from chimein.ids import NOBODY
 from chimein.kernels import Floats, Ints
 from chimein.model import Model
 from chimein.modelfile import Contents
 from chimein.progress import stage
-from chimein.text import Tokens, tokenise, wording_of
+from chimein.text import Tokens
 from chimein.topic_discourse import ranking
-from chimein.topic_discourse.corpus import Corpus, local_bags
+from chimein.topic_discourse.loading import Loaded, load_here, load_on
 from chimein.topic_discourse.settings import Settings
 from chimein.topic_discourse.state import State, post_table
 from chimein.topic_discourse.training import train
-from chimein.topic_discourse.vocabulary import Vocabulary, word_uses
 from chimein.topic_discourse.words import WordModel
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 class Scored(NamedTuple):
@@ -46,40 +51,40 @@ class TopicDiscourseModel(Settings, Model[State]):
         self.check()
 
     def fit(
-        self, community: Community, *, tokens: Tokens | None = None, start: WordModel | None = None
+        self,
+        community: Community | PathLike,
+        *,
+        tokens: Tokens | None = None,
+        start: WordModel | None = None,
+        cluster: "Client | str | None" = None,
     ) -> Self:
         """Learn from `community` and return this model.
 
-        `tokens` are its posts, if they are already tokenised. `start` is the `words` of a model of an
-        earlier part of its history: the fit is then shorter, and each topic and mode keeps its meaning.
+        Args:
+            community: With `cluster`, a folder of Parquet files that every worker can read.
+            tokens: The community's posts, if they are already tokenised.
+            start: The `words` of a model of an earlier part of the history. The fit is then shorter, and
+                each topic and mode keeps its meaning.
+            cluster: A Dask client or a scheduler's address. Its workers tokenise and sweep the text.
         """
+        start = start or WordModel.blank(self.topics, self.modes)
         require(
-            start is None or (start.topics, start.modes) == (self.topics, self.modes),
+            (start.topics, start.modes) == (self.topics, self.modes),
             f"start must have {self.topics} topics and {self.modes} modes, as this model does",
         )
-        with stage("Reading the posts"):
-            tokens = tokenise(wording_of(community.posts)) if tokens is None else tokens
-            require(
-                len(tokens) == len(community), "tokens must hold one text for each of the community's posts"
-            )
-            uses = word_uses(tokens)
-            vocabulary = Vocabulary.of(uses, self.vocabulary)
-            corpus = Corpus.of(
-                *local_bags(tokens, vocabulary), community.conversation_of, community.author_of
-            )
-        words = (start or WordModel.blank(self.topics, self.modes)).carried_to(
-            vocabulary, np.array([uses[word] for word in vocabulary.words.names], np.int64)
-        )
-        with parallel.plain_blas():
-            fit = train(self, self.seed, corpus, words, continuing=bool(start and start.word_counts.any()))
-        posts = post_table(
-            community.posts["post_id"], community.author_of, community.conversation_of, fit.labels
-        )
-        ids = community.members, community.conversations
-        return self._adopt(State(fit.words, fit.preferences, *ids, posts, fit.rounds, community.simulated))
+        if isinstance(community, Community):
+            require(cluster is None, "a cluster's workers read the posts: give a folder of Parquet files")
+            with stage("Reading the words"):
+                loaded = load_here(community, tokens, self.vocabulary)
+            return self._learn(loaded, start)
+        if cluster is None or not isinstance(community, str | os.PathLike):
+            raise InputError("fit takes what chimein.read gives, or a folder of Parquet files and a cluster")
+        with connected(cluster) as workers:
+            return self._learn(load_on(workers, community, self.vocabulary), start)
 
     def observe(self, posts: Community) -> None:
         """Fold in new posts, members and conversations. Topics and modes stay; known posts are skipped."""
+        require(isinstance(posts, Community), "observe takes what chimein.read gives")
         with parallel.plain_blas():
             self._adopt(self._state.observing(posts, self))
 
@@ -146,6 +151,16 @@ class TopicDiscourseModel(Settings, Model[State]):
             return Mixture(self.words.topic_share, self.words.mode_share)
         topics = state.preferences.conversations.shares(slice(row, row + 1))[0, : self.topics]
         return Mixture(topics, self._label_share("conversation", row, "mode", self.words.mode_share))
+
+    def _learn(self, loaded: Loaded, start: WordModel) -> Self:
+        community, words = loaded.community, start.carried_to(loaded.vocabulary, loaded.uses)
+        with parallel.plain_blas():
+            fit = train(self, self.seed, loaded.corpus, words, continuing=bool(start.word_counts.any()))
+        posts = post_table(
+            community.posts["post_id"], community.author_of, community.conversation_of, fit.labels
+        )
+        ids = community.members, community.conversations
+        return self._adopt(State(fit.words, fit.preferences, *ids, posts, fit.rounds, community.simulated))
 
     def _label_share(self, owner: str, row: int, label: str, prior: Floats) -> Floats:
         labels = self._state.column(label)[self._state.column(owner) == row]

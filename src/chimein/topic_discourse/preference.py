@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chimein import parallel
-from chimein.kernels import Doubles, Floats, Ints, Longs, step
+from chimein.kernels import Doubles, Floats, Ints, Longs, step, take_rows
 from chimein.topic_discourse.lanes import padded
-from chimein.topic_discourse.vocabulary import runs_of
 
 SHARD_ROWS = 4096
 FIRST_PEAKINESS = 10.0
@@ -34,9 +34,8 @@ class Pairs(NamedTuple):
         return cls(np.searchsorted(keys, np.arange(count + 1) << 32), keys.astype(np.int32))
 
     def take(self, rows: Ints) -> "Pairs":
-        starts = self.offsets[:-1][rows]
-        lengths = self.offsets[1:][rows] - starts
-        return Pairs(np.append(0, lengths.cumsum()), self.columns[runs_of(starts, lengths)])
+        offsets, items = take_rows(self.offsets, rows)
+        return Pairs(offsets, self.columns[items])
 
     @property
     def rows(self) -> Ints:
@@ -184,7 +183,7 @@ def link(factors: Floats, linked: slice, peakiness: float, counts: Floats | None
     return shares, sum(parallel.each(work, parallel.even_shards(len(factors), SHARD_ROWS)), np.zeros(3))
 
 
-def tally(rows: Ints, labels: Ints, count: int, width: int) -> Floats:
+def tally(rows: Ints, labels: NDArray[np.integer], count: int, width: int) -> Floats:
     """[count, width], padded: how often each row has each label. Row -1 is the last."""
     counts = padded(count, width)
     np.add.at(counts.ravel(), rows.astype(np.int64) * counts.shape[1] + labels, np.float32(1))

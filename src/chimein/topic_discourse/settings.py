@@ -1,6 +1,7 @@
 """The joint model's settings, with the paper's symbols."""
 
 from dataclasses import dataclass
+from numbers import Integral, Real
 
 from chimein.errors import require
 from chimein.topic_discourse.preference import Objective, Pairs
@@ -46,6 +47,11 @@ class Settings:
         }
         for name, (least, most) in limits.items():
             value = getattr(self, name)
+            whole = isinstance(getattr(Settings, name), int)
+            require(
+                isinstance(value, Integral if whole else Real),
+                f"{name} must be a {'whole ' * whole}number, not {value!r}",
+            )
             require(least <= value <= most, f"{name} must be from {least} to {most:,}, not {value}")
         require(self.solver in SOLVERS, f"solver must be {' or '.join(SOLVERS)}, not {self.solver!r}")
 

@@ -14,7 +14,7 @@ LBFGS_STEPS = 20
 
 
 def block_step(objective: Objective, preferences: Preferences) -> None:
-    """Improve every member, every conversation, then κT, κD and a. None of these raises the objective."""
+    """Improve every member, then every conversation, then κT, κD and a."""
     members, conversations = preferences.members, preferences.conversations
     RowSolver(objective, preferences, conversations).improve(members, objective.joined, objective.mode_counts)
     RowSolver(objective, preferences, members).improve(
@@ -137,9 +137,8 @@ def _improve_peakiness(objective: Objective, side: Side, counts: Floats) -> None
     _, (_, slope, curvature) = link(side.factors, side.linked, side.peakiness, counts)
     slope = objective.text_weight * slope + 2 * objective.ridge * side.peakiness
     curvature = objective.text_weight * curvature + 2 * objective.ridge
-    side.peakiness = float(
-        np.clip(side.peakiness - slope / curvature, side.peakiness / 1.5, side.peakiness * 2)
-    )
+    reach = abs(side.peakiness) / 2 + 0.1
+    side.peakiness -= float(np.clip(slope / curvature, -reach, reach))
 
 
 PULL, SPECTRUM = range(2)
@@ -169,7 +168,7 @@ def _descend(
             store(work, DIAGONAL, lane, repeat(1) + repeat(stiffness[row]) * load(constants, SPECTRUM, lane))
             store(work, DIRECTION, lane, repeat(0))
         for pair in range(start, end):
-            other = np.int64(columns[pair])
+            other = columns[pair]
             score = _dot(rows, row, design, other) + shifts[other]
             _add(work, RESIDUAL, confidence - (confidence - 1) * score, design, other)
         previous = np.inf
@@ -188,7 +187,7 @@ def _descend(
                 store(work, DIRECTION, lane, direction)
                 store(work, CURVED, lane, direction * load(work, DIAGONAL, lane))
             for pair in range(start, end):
-                other = np.int64(columns[pair])
+                other = columns[pair]
                 _add(work, CURVED, (confidence - 1) * _dot(work, DIRECTION, design, other), design, other)
             length = np.float64(size / _dot(work, DIRECTION, work, CURVED))
             _add(rows, row, length, work, DIRECTION)

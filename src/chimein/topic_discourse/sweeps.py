@@ -76,7 +76,7 @@ def sweep(
     for post in range(len(labels)):
         start, middle, end = bounds[2 * post], bounds[2 * post + 1], bounds[2 * post + 2]
         counter = 3 * numbers[post]
-        top = _topic_likelihood(words, start, middle, tables, np.int64(labels[post, 1]), scratch, 0)
+        top = _topic_likelihood(words, start, middle, tables, int(labels[post, 1]), scratch, 0)
         topic = _draw(scratch, top, topic_priors, post, labels[post, 0], own, uniform(seed, counter))
         top = _mode_likelihood(words, start, end, tables, topic, scratch, 0)
         mode = _draw(scratch, top, mode_priors, post, labels[post, 1], own, uniform(seed, counter + 1))
@@ -112,7 +112,7 @@ def posteriors(
     plain, marginal = 2 * modes, 2 * modes + 2
     for post in range(len(topic_shares)):
         start, middle, end = bounds[2 * post], bounds[2 * post + 1], bounds[2 * post + 2]
-        _mode_likelihood(words, middle, end, tables, np.int64(0), scratch, plain)  # Alike for every topic.
+        _mode_likelihood(words, middle, end, tables, 0, scratch, plain)  # Alike for every topic.
         top = np.float32(-np.inf)
         for mode in range(modes):
             best = _topic_likelihood(words, start, middle, tables, mode, scratch, 2 * mode)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chimein.ids import Ids
-from chimein.kernels import Ints, Longs, step
+from chimein.kernels import Ints, Longs, step, take_rows
 from chimein.text import Kind, Language, Tokens, kind_of
 
 PLACEHOLDERS = {Kind.LINK: "URL", Kind.MENTION: "MENTION", Kind.NUMBER: "NUMBER"}
@@ -30,9 +30,8 @@ class Bags(NamedTuple):
         return cls(words[: bounds[-1]], bounds)
 
     def take(self, posts: Longs) -> "Bags":
-        lengths = np.diff(self.bounds).reshape(-1, 2)[posts]
-        words = self.words[runs_of(self.bounds[2 * posts], lengths.sum(axis=1))]
-        return Bags(words, np.append(0, lengths.cumsum()))
+        bounds, items = take_rows(self.bounds, np.add.outer(2 * posts, [0, 1]).ravel())
+        return Bags(self.words[items], bounds)
 
 
 @dataclass(frozen=True)
@@ -73,11 +72,6 @@ def word_uses(tokens: Tokens) -> Counter[str]:
     for token, count in zip(used.tolist(), counts[used].tolist(), strict=True):
         uses[word_for(tokens.lexicon.names[token])] += count
     return uses
-
-
-def runs_of(starts: Longs, lengths: Longs) -> Longs:
-    """The positions in each run, one run after another."""
-    return np.repeat(starts + lengths - lengths.cumsum(), lengths) + np.arange(lengths.sum())
 
 
 @step

@@ -1,11 +1,13 @@
 """The text half of the model: topics, discourse modes and the background, as distributions over words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from chimein import parallel
@@ -105,6 +107,19 @@ class WordModel:
         """Each mode's most telling words: frequent in it, and less so elsewhere."""
         return self._telling(slice(self.topics, -1), count)
 
+    def summary(self, count: int = 10) -> pl.DataFrame:
+        """Rows of kind ("topic" or "mode"), number, share of posts and top words, the largest first."""
+        table = pl.DataFrame(
+            {
+                "kind": ["topic"] * self.topics + ["mode"] * self.modes,
+                "number": [*range(self.topics), *range(self.modes)],
+                "share": np.append(self.topic_share, self.mode_share).astype(np.float64).round(4),
+                "words": self.topic_words(count) + self.mode_words(count),
+            },
+            schema_overrides={"words": pl.List(pl.String)},
+        )
+        return table.sort("kind", "share", descending=True, maintain_order=True)
+
     def word_types(self, text: str) -> list[tuple[str, str | None]]:
         """Each token with its likeliest of `WORD_TYPES`; None for one outside the vocabulary."""
         tokens = tokenise([text])
@@ -133,7 +148,7 @@ class WordModel:
         counts = np.zeros((0, topics + modes + 1), np.float32), np.zeros((modes, 3), np.float32)
         return cls(Vocabulary(Ids(), 0), *counts, np.zeros(topics, np.int64), np.zeros(modes, np.int64))
 
-    def carried_to(self, vocabulary: Vocabulary, uses: Longs) -> "WordModel":
+    def carried_to(self, vocabulary: Vocabulary, uses: Mapping[str, int]) -> "WordModel":
         """The same topics and modes over other words. A new word's `uses` favour no topic and no mode."""
         spread: Doubles = np.zeros((len(vocabulary), self.word_counts.shape[1]))
         spread[: vocabulary.topical, : self.topics] = 1 / self.topics
@@ -141,7 +156,7 @@ class WordModel:
         old = self.vocabulary.words.find_all(vocabulary.words.names)
         known = self.word_counts[old[old != NOBODY]]
         spread[old != NOBODY] = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
-        counts = (spread * uses[:, None]).astype(np.float32)
+        counts = (spread * np.c_[[uses[word] for word in vocabulary.words.names]]).astype(np.float32)
         return WordModel(vocabulary, counts, self.type_counts, self.topic_posts, self.mode_posts)
 
     def to_contents(self) -> Contents:
