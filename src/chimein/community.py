@@ -63,7 +63,7 @@ class Community:
         """Merge repeats, thread and order tables whose columns already have the right names and types."""
         posts = _latest_versions(conform(posts, POSTS))
         if not posts["created_at"].is_sorted():
-            posts = posts.sort("created_at", maintain_order=True)
+            posts = _oldest_first(posts)
         follows = conform(pl.DataFrame() if follows is None else follows, FOLLOWS)
         follows = (
             follows.filter(pl.col("follower") != pl.col("followee"))
@@ -178,6 +178,12 @@ def _latest_versions(posts: pl.DataFrame) -> pl.DataFrame:
     # An account that one copy shows as deleted stays deleted.
     deleted = latest["nobody"] & merged["author"].is_not_null()
     return merged.with_columns(merged[name].set(deleted, None) for name in ("author", "author_name"))
+
+
+def _oldest_first(posts: pl.DataFrame) -> pl.DataFrame:
+    """A stable sort that copies no text, as `DataFrame.sort` does when a table is in several chunks."""
+    order = posts.select(pl.arg_sort_by("created_at", maintain_order=True)).to_series()
+    return pl.DataFrame(column.rechunk().gather(order) if column.count() else column for column in posts)
 
 
 def _threaded(posts: pl.DataFrame) -> pl.DataFrame:

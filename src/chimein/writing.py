@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from chimein.errors import require
+from chimein.errors import InputError, require
 from chimein.files import PathLike, replacing
 
 EXTENSIONS = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson", ".json")
@@ -39,6 +39,23 @@ def write_table(table: pl.DataFrame, path: PathLike, metadata: dict[str, str] | 
             _iso_times(cells).write_csv(file, separator="\t" if extension == ".tsv" else ",")
 
 
+def read_back(path: PathLike, *columns: str) -> pl.DataFrame:
+    """Some text columns of a table that `write_table` wrote."""
+    extension, content = check_extension(path), Path(path).read_bytes()
+    wanted = pl.Schema(dict.fromkeys(columns, pl.String))
+    try:
+        if extension == ".parquet":
+            return pl.read_parquet(content, columns=list(columns))
+        if extension in (".json", ".jsonl", ".ndjson"):
+            return (pl.read_json if extension == ".json" else pl.read_ndjson)(content, schema=wanted)
+        table = pl.read_csv(content, separator="\t" if extension == ".tsv" else ",", infer_schema=False)
+        return pl.DataFrame(map(unguarded, table.select(columns)))
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"{path}: expected a table that chimein wrote, with {' and '.join(columns)}"
+        ) from error
+
+
 def json_of(table: pl.DataFrame) -> str:
     """An array with one object for each row."""
     return _iso_times(table).write_json()
@@ -52,7 +69,7 @@ def joined_lists(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def unguarded(cells: pl.Expr) -> pl.Expr:
+def unguarded(cells: pl.Series) -> pl.Series:
     """The text of CSV cells as it was before `write_table` made it safe for spreadsheets."""
     return cells.str.replace(f"^'({_FORMULA})", "${1}")
 

@@ -1,7 +1,6 @@
 """What a format's reader is. To add one, subclass one of these and list it in `formats.READERS`."""
 
 from abc import ABC, abstractmethod
-from operator import attrgetter
 from typing import Any, ClassVar
 
 import msgspec
@@ -62,6 +61,9 @@ class Post(msgspec.Struct, gc=False):
     closed: Any = None
 
 
+_ROLES = Post.__struct_fields__
+
+
 class ExportReader(Reader):
     """A format that is read one record at a time."""
 
@@ -69,7 +71,7 @@ class ExportReader(Reader):
 
     def __init__(self, intake: Intake) -> None:
         super().__init__(intake)
-        self._posts: list[Post] = []
+        self._cells: list[Any] = []  # Row after row, so that a column is one slice.
         self._places: list[int] = []
 
     @abstractmethod
@@ -78,18 +80,23 @@ class ExportReader(Reader):
 
     def read(self, file: Input) -> None:
         self.scan(file)
-        self._flush()
+        if self._places:
+            self._flush()
+
+    def polish(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """Do to whole columns what would be slow to do to each record."""
+        return batch
 
     def add(self, post: Post) -> None:
-        self._posts.append(post)
+        self._cells += msgspec.structs.astuple(post)
         self._places.append(self.intake.at)
-        if len(self._posts) == BATCH_ROWS:
+        if len(self._places) == BATCH_ROWS:
             self._flush()
 
     def _flush(self) -> None:
-        posts, places, self._posts, self._places = self._posts, self._places, [], []
-        cells = {role: series_of(list(map(attrgetter(role), posts))) for role in Post.__struct_fields__}
-        self.frames.append(self.intake.typed(pl.DataFrame(cells), pl.Series(places)))
+        flat, places, self._cells, self._places = self._cells, self._places, [], []
+        cells = {role: series_of(flat[at :: len(_ROLES)]) for at, role in enumerate(_ROLES)}
+        self.frames.append(self.polish(self.intake.typed(pl.DataFrame(cells), pl.Series(places))))
 
 
 def looked_up(column: str, known: dict[Any, Any], kind: type[pl.DataType] = pl.String) -> pl.Expr:

@@ -4,9 +4,12 @@ import csv
 from collections.abc import Iterator
 from itertools import dropwhile
 
+import numpy as np
+import polars as pl
+
 from chimein.readers.base import Reader
-from chimein.readers.grids import HEADER_WITHIN, Row, from_grid, likeliest_header
-from chimein.readers.streams import MAX_RECORD_SIZE, Input, UnrecognisedError
+from chimein.readers.grids import HEADER_WITHIN, Row, cells_of, from_cells, likeliest_header, roles_in
+from chimein.readers.streams import MAX_RECORD_SIZE, MIB, Input, UnrecognisedError
 
 SEPARATORS = ",;\t|"
 
@@ -34,9 +37,52 @@ class Delimited(Reader):
             raise UnrecognisedError(
                 f"{file.name} is not a table with a header or a known export: it starts {start!r}"
             )
-        self.frames.append(
-            from_grid(splits[separator][line], self._rows(file, separator, line + 1), self.intake)
+        header = splits[separator][line]
+        cells = self._regular_cells(file, header, separator, line + 1)
+        if cells is None:
+            cells = cells_of(header, self._rows(file, separator, line + 1), self.intake)
+        self.frames.append(from_cells(header, cells, self.intake))
+
+    def _regular_cells(self, file: Input, header: Row, separator: str, above: int) -> pl.DataFrame | None:
+        """What `cells_of` would give, several times sooner, if the file has no flaw for `_rows` to locate."""
+        roles, width = roles_in(header, self.intake), len(header)
+        if file.encoding is not None or above > 1 or not file.on_disk:
+            return None
+        size = lines = separators = 0
+        for block in file.blocks():
+            codes = np.frombuffer(block, np.uint8)
+            size += len(block)
+            lines += int(np.count_nonzero(codes == ord("\n")))
+            separators += int(np.count_nonzero(codes == ord(separator)))
+        if lines * width > 4 * size:  # Polars would fill in the missing cells, in memory.
+            return None
+        try:
+            with file.random_access() as stream:
+                table = pl.read_csv(stream, has_header=False, separator=separator, infer_schema=False)
+        except pl.exceptions.PolarsError:
+            return None
+        cell = pl.all()
+        counts = table.select(
+            breaks=pl.sum_horizontal(cell.str.count_matches("\n", literal=True)),
+            separators=pl.sum_horizontal(cell.str.count_matches(separator, literal=True)),
+            longest=pl.max_horizontal(cell.str.len_bytes()),
         )
+        complete = (
+            table.width == width and separators == len(table) * (width - 1) + counts["separators"].sum()
+        )
+        # Polars does not see a quote after a space. A text may begin so, unless the header is spaced too.
+        spaced = any(
+            column.str.starts_with(' "').any()
+            for at, column in enumerate(table)
+            if at != roles.get("text") or column.head(1).str.starts_with(" ").any()
+        )
+        swallowed = separator == "\t" and counts["separators"].sum()
+        if not complete or spaced or swallowed or (counts["longest"] > MIB).any():
+            return None
+        place = (counts["breaks"] + 1).cum_sum() - counts["breaks"]
+        return pl.DataFrame({role: _newlines(table[:, at]) for role, at in roles.items()} | {"place": place})[
+            1:
+        ]
 
     def _rows(self, file: Input, separator: str, above: int) -> Iterator[Row]:
         intake = self.intake
@@ -75,3 +121,7 @@ class Delimited(Reader):
             elif any(taken):
                 intake.bad('a quote is not closed, or one in a cell is not doubled ("")', count=len(taken))
             taken.clear()
+
+
+def _newlines(cells: pl.Series) -> pl.Series:
+    return cells.str.replace_all(r"\r\n?", "\n") if cells.str.contains("\r", literal=True).any() else cells

@@ -1,6 +1,7 @@
 """Rows of text cells with a header somewhere near the top, as spreadsheets and people make them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from operator import itemgetter
 
 import polars as pl
@@ -22,51 +23,56 @@ def likeliest_header(rows: Sequence[Row], intake: Intake) -> tuple[int, int]:
     return max(scores), scores.index(max(scores))
 
 
-def from_grid(header: Row, rows: Iterable[Row], intake: Intake) -> pl.DataFrame:
-    """The table under `header`. `rows` keeps `intake.at` up to date."""
-    names = [name.strip() for name in header]
-    roles = intake.table.match(names, intake.options.columns, intake.source)
+def roles_in(header: Row, intake: Intake) -> dict[str, int]:
+    return intake.table.match([name.strip() for name in header], intake.options.columns, intake.source)
+
+
+def cells_of(header: Row, rows: Iterable[Row], intake: Intake) -> pl.DataFrame:
+    """A column for each role, and each row's "place", which `rows` keeps in `intake.at`."""
+    roles = roles_in(header, intake)
     width, needed = len(header), 1 + max(roles[role] for role in intake.table.required)
-    batches: list[pl.DataFrame] = []
-    batch: list[Row] = []
-    places: list[int] = []
 
-    def flush() -> None:
-        columns = (pl.Series(str(at), list(map(itemgetter(at), batch)), pl.String) for at in roles.values())
-        batches.append(pl.DataFrame([*columns, pl.Series("place", places, pl.Int64)]))
-        batch.clear()
-        places.clear()
+    def placed() -> Iterator[tuple[int, Row]]:
+        for row in rows:
+            if len(row) == width:
+                yield intake.at, row
+            elif len(row) >= needed and not "".join(row[width:]).strip():
+                yield intake.at, row + [""] * (width - len(row))
+            elif "".join(row).strip():
+                intake.bad(f"it has {len(row)} cells and the header {width}: check its quotes and separators")
 
-    for row in rows:
-        if len(row) != width:
-            if not "".join(row).strip():
-                continue
-            if len(row) < needed or "".join(row[width:]).strip():
-                intake.bad(
-                    f"it has {len(row)} cells and the header has {width}: check its quotes and separators"
-                )
-                continue
-            row += [""] * (width - len(row))
-        if row != header:  # Files that were joined end to end repeat it.
-            batch.append(row)
-            places.append(intake.at)
-        if len(batch) == BATCH_ROWS:
-            flush()
-    flush()
-    cell = pl.exclude("place")
-    cells = (
-        pl.concat(batches)
-        .lazy()
-        .with_columns(unguarded(cell.str.strip_chars()).replace("", None))
-        .filter(pl.any_horizontal(cell.is_not_null()))
-        .collect()
+    schema = dict.fromkeys(roles, pl.String) | {"place": pl.Int64}
+    pick = itemgetter(*roles.values())
+    picked = ((*pick(row), place) for place, row in placed())
+    batches = [pl.DataFrame(schema=schema)]
+    while batch := list(islice(picked, BATCH_ROWS)):
+        batches.append(pl.DataFrame(batch, schema, orient="row"))
+    return pl.concat(batches)
+
+
+def from_cells(header: Row, cells: pl.DataFrame, intake: Intake) -> pl.DataFrame:
+    """The typed, public rows of what `cells_of` gives."""
+    roles = roles_in(header, intake)
+    cells = cells.with_columns(_tidy(cells[role]) for role in roles)
+    empty = pl.all_horizontal(pl.col(role).is_null() for role in roles)
+    # Files that were joined end to end repeat their header.
+    repeat = pl.all_horizontal(pl.col(role).eq_missing(header[at].strip()) for role, at in roles.items())
+    cells = cells.filter(~empty & ~repeat)
+    ids = [role for role in intake.table.ids if role in roles]
+    cells = cells.with_columns(_ids(cells[role], nullable=role not in intake.table.filled) for role in ids)
+    role_at = {at: role for role, at in roles.items()}
+    return from_columns(
+        [name.strip() for name in header], lambda at: cells[role_at[at]], intake, cells["place"]
     )
-    for role in intake.table.ids:
-        if role in roles:
-            cells = cells.with_columns(
-                _ids(cells[str(roles[role])], nullable=role not in intake.table.filled)
-            )
-    return from_columns(names, lambda at: cells[str(at)], intake, cells["place"])
+
+
+def _tidy(cells: pl.Series) -> pl.Series:
+    """Few cells need it, and working on all would copy every text."""
+    cells = cells.rechunk()
+    rough = cells.str.contains(r"^[\s']") | cells.str.contains(r"\s$")
+    if rough.any():
+        cells = cells.scatter(rough.arg_true(), unguarded(cells.filter(rough).str.strip_chars()))
+    return blanked(cells, [""])
 
 
 def _ids(cells: pl.Series, nullable: bool) -> pl.Series:

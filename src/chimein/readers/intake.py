@@ -96,7 +96,7 @@ class Intake:
         return self._barred[column]
 
     def wants(self, channel: object) -> bool:
-        return not self._channels or str(channel).lower() in self._channels
+        return str(channel).lower() in self._channels
 
     def note(self, note: str) -> None:
         if note not in self.notes:

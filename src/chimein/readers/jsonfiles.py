@@ -98,7 +98,7 @@ def _values(
     ):
         yield from _documents(file)
         return
-    for number, line in enumerate(file.split(file.utf8(), b"\n"), 1):
+    for number, line in enumerate(file.lines(), 1):
         try:
             yield number, decode(line)
         except (ValueError, RecursionError):

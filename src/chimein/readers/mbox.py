@@ -9,6 +9,7 @@ from itertools import chain
 
 import polars as pl
 
+from chimein.community import POSTS
 from chimein.readers.base import ExportReader, Post
 from chimein.readers.intake import PRIVATE
 from chimein.readers.mailtext import own_words
@@ -39,7 +40,7 @@ class Mbox(ExportReader):
     def read(self, file: Input) -> None:
         first = len(self.frames)
         super().read(file)
-        posts = pl.concat(self.frames[first:])
+        posts = pl.concat([POSTS.to_frame(), *self.frames[first:]])
         off_list = posts["channel"].null_count()
         if off_list == len(posts):
             self.intake.note("Some mail names no list (List-Id), and all of it is taken to be public")

@@ -35,15 +35,13 @@ class Reddit(JsonReader):
 
     def take(self, record: Record) -> None:
         intake, get = self.intake, record.get
-        if not intake.wants(get("subreddit")):  # Early, since a dump has every subreddit.
+        if intake.options.channels and not intake.wants(
+            get("subreddit")
+        ):  # Early, since a dump has every subreddit.
             return intake.skip(OTHER_CHANNEL)
         if "link_id" in record or "title" not in record:
-            post_id, conversation, text = (
-                _full_name("t1_", record["id"]),
-                _full_name("t3_", record["link_id"]),
-                record["body"],
-            )
-            parent = get("parent_id")
+            post_id, conversation = _full_name("t1_", record["id"]), _full_name("t3_", record["link_id"])
+            text, parent = record["body"], get("parent_id")
             if parent and str(parent)[2:3] != "_":
                 parent = (
                     conversation if _full_name("t3_", parent) == conversation else _full_name("t1_", parent)
@@ -89,18 +87,21 @@ class Reddit(JsonReader):
         if submission.get("archived"):
             self._archived.add(conversation)
 
+    def polish(self, batch: pl.DataFrame) -> pl.DataFrame:
+        return batch.with_columns(
+            unescaped("text", "title"),
+            author_name="author",
+            url=pl.col("url").str.replace("^/", "https://www.reddit.com/"),
+            bot=pl.col("author") == "AutoModerator",
+        )
+
     def finish(self, posts: pl.DataFrame) -> pl.DataFrame:
         # A dump made years later marks every thread as archived, even those still open when it ends.
         old = pl.col("created_at") < pl.col("created_at").max() - ARCHIVED_AFTER
         self.intake.closed.update(
             posts.select(pl.col("post_id").filter(old & pl.col("post_id").is_in(self._archived)))[:, 0]
         )
-        return posts.with_columns(
-            unescaped("text", "title"),
-            author_name="author",
-            url=pl.col("url").str.replace("^/", "https://www.reddit.com/"),
-            bot=pl.col("author") == "AutoModerator",
-        )
+        return posts
 
 
 def _full_name(kind: str, name: str | int) -> str:

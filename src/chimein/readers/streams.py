@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import IO, Any, AnyStr
 
 from chimein.errors import InputError, require
@@ -118,6 +118,14 @@ class Input:
             edge = rest[cut:]
         yield nothing.join(begun) + edge
 
+    def lines(self) -> Iterator[bytes]:
+        """Lines of `utf8`, with their ends. A buffered reader finds them much sooner than `split`."""
+        lines = io.BufferedReader(_Blocks(self.utf8()), _BLOCK_SIZE)
+        for line in iter(partial(lines.readline, MAX_RECORD_SIZE + 1), b""):
+            if len(line) > MAX_RECORD_SIZE:
+                self.check_record_size(len(line))
+            yield line
+
     def check_record_size(self, size: int) -> None:
         if size > MAX_RECORD_SIZE:
             raise InputError(
@@ -135,6 +143,20 @@ class Input:
             copy.writelines(self.blocks())
             copy.seek(0)
             yield copy
+
+
+class _Blocks(io.RawIOBase):
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._rest = filter(None, blocks), memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._rest or memoryview(next(self._blocks, b""))
+        size = min(len(buffer), len(block))
+        buffer[:size], self._rest = block[:size], block[size:]
+        return size
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from types import NoneType
 
 import numpy as np
@@ -19,14 +20,12 @@ _NO = ["", "0", "0.0", "false", "f", "no", "n", "null", "none", "na", "n/a", "na
 
 def series_of(values: Sequence[object]) -> pl.Series:
     """Python values as one column: in their own type if they share a simple one, and otherwise as text."""
-    kinds = set(map(type, values)) - {NoneType}
-    if not kinds:
+    if not values or (values[0] is None and values.count(None) == len(values)):
         return pl.Series().clear(len(values))
-    if len(kinds) == 1 and (kind := kinds.pop()) in _NATIVE:
-        try:
+    kind = type(next(value for value in values if value is not None))
+    if kind is str or (kind in _NATIVE and set(map(type, values)) <= {kind, NoneType}):
+        with suppress(OverflowError, TypeError, UnicodeError):  # Past 64 bits, not all text, half an emoji.
             return pl.Series(values, dtype=_NATIVE[kind])
-        except (OverflowError, TypeError, UnicodeError):  # Past 64 bits, or half an emoji.
-            pass
     return pl.Series([spelled(value) for value in values], dtype=pl.String)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from chimein.readers.archives import is_workbook
 from chimein.readers.base import Reader
-from chimein.readers.grids import HEADER_WITHIN, Row, from_grid, likeliest_header
+from chimein.readers.grids import HEADER_WITHIN, Row, cells_of, from_cells, likeliest_header
 from chimein.readers.streams import Input, UnrecognisedError, unpacking
 from chimein.readers.values import EXACT_BELOW, spelled
 
@@ -52,7 +52,7 @@ class Workbook(Reader):
             for self.intake.at, row in enumerate(chain(top[at + 1 :], rows), at + 2):
                 yield row[:width] + [""] * (width - len(row))
 
-        self.frames.append(from_grid(top[at], below(), self.intake))
+        self.frames.append(from_cells(top[at], cells_of(top[at], below(), self.intake), self.intake))
 
 
 def _rows(sheet: Any, file: Input) -> Iterator[Row]:
