@@ -43,7 +43,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def short_sampled_warm_up(monkeypatch):
-    monkeypatch.setattr(training, "WARM_UP_SWEEPS", 5)
+    monkeypatch.setattr(training, "FINDING_SWEEPS", 3)
+    monkeypatch.setattr(training, "REFINING_SWEEPS", 2)
     monkeypatch.setattr(training, "WARM_UP_WORDS", 15_000)
 
 

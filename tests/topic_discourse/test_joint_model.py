@@ -45,14 +45,14 @@ def ranks(model, pairs):
 
 
 def test_planted_topics_and_modes_are_recovered(model):
-    assert agreement(model.labels["topic"], WORLD.post_topics) > 0.85
-    assert agreement(model.labels["mode"], WORLD.post_modes) > 0.85
+    assert agreement(model.labels["topic"], WORLD.post_topics) > 0.95
+    assert agreement(model.labels["mode"], WORLD.post_modes) > 0.95
 
 
 def test_a_warm_up_on_a_sample_recovers_them_too(monkeypatch):
     monkeypatch.setattr(training, "WARM_UP_WORDS", 40_000)
     labels = TopicDiscourseModel(**PLANTED).fit(FORUM).labels
-    assert agreement(labels["topic"], WORLD.post_topics) > 0.75
+    assert agreement(labels["topic"], WORLD.post_topics) > 0.9
 
 
 def test_one_seed_gives_one_model_on_any_number_of_threads(model):

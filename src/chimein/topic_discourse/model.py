@@ -153,7 +153,10 @@ class TopicDiscourseModel(Settings, Model[State]):
         return Mixture(topics, self._label_share("conversation", row, "mode", self.words.mode_share))
 
     def _learn(self, loaded: Loaded, start: WordModel) -> Self:
-        community, words = loaded.community, start.carried_to(loaded.vocabulary, loaded.uses)
+        community, vocabulary = loaded.community, loaded.vocabulary
+        words = start.carried_to(
+            vocabulary, np.array([loaded.uses[word] for word in vocabulary.words.names], np.int64)
+        )
         with parallel.plain_blas():
             fit = train(self, self.seed, loaded.corpus, words, continuing=bool(start.word_counts.any()))
         posts = post_table(

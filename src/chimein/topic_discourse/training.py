@@ -11,15 +11,16 @@ from chimein.topic_discourse.lanes import pad
 from chimein.topic_discourse.preference import Objective, Pairs, Preferences, Side, tally
 from chimein.topic_discourse.settings import Settings
 from chimein.topic_discourse.solvers import SOLVERS
-from chimein.topic_discourse.sweeps import Labels
+from chimein.topic_discourse.sweeps import MAX_LABELS, Labels
 from chimein.topic_discourse.words import WordModel
 
-WARM_UP_SWEEPS = 60
-CONTINUING_SWEEPS = 15
+FINDING_SWEEPS = 30
+REFINING_SWEEPS = 15
 SETTLING_SWEEPS = 3
+MOST_SPARES = 14
 WARM_UP_WORDS = 2_000_000
 """Beyond this, the warm-up reads a sample of the conversations."""
-TOPIC_SMOOTHING, MODE_SMOOTHING = 0.05, 1.0
+TOPIC_SMOOTHING, MODE_SMOOTHING = 0.05, 2.0
 
 
 @dataclass(frozen=True)
@@ -73,15 +74,21 @@ def _warm_up(corpus: Corpus, words: WordModel, continuing: bool, seed: int) -> t
 
     Most members have one post, and a π fitted to that post's random label would hold it there for good.
     """
-    sweeps = CONTINUING_SWEEPS if continuing else WARM_UP_SWEEPS
-    share = WARM_UP_WORDS / max(int(words.word_counts.sum()), 1)
+    sample, share = corpus, WARM_UP_WORDS / max(float(words.word_counts.sum()), 1)
     if share < 0.5:
         chosen = np.random.default_rng(seed).random(corpus.conversation_of.max() + 1) < share
         chosen[corpus.conversation_of[0]] = True
         sample = corpus.subset(chosen[corpus.conversation_of])
-        words, _ = _collapsed_sweeps(sample, words, continuing, sweeps, stream(seed, 0))
-        continuing, sweeps = True, SETTLING_SWEEPS
-    return _collapsed_sweeps(corpus, words, continuing, sweeps, stream(seed, 1))
+    if not continuing:
+        # A sampler rarely parts two subjects that share a topic. So find too many, and merge the most alike.
+        sizes = (min(size * 8 // 5, size + MOST_SPARES, MAX_LABELS) for size in (words.topics, words.modes))
+        spare = WordModel.blank(*sizes).carried_to(words.vocabulary, words.word_counts.sum(axis=1))
+        found, _ = _collapsed_sweeps(sample, spare, False, FINDING_SWEEPS, stream(seed, 0))
+        words = found.merged(words.topics, words.modes)
+    words, labels = _collapsed_sweeps(sample, words, True, REFINING_SWEEPS, stream(seed, 1))
+    if sample is not corpus:
+        return _collapsed_sweeps(corpus, words, True, SETTLING_SWEEPS, stream(seed, 2))
+    return words, labels
 
 
 def _collapsed_sweeps(

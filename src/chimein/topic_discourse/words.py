@@ -1,6 +1,5 @@
 """The text half of the model: topics, discourse modes and the background, as distributions over words."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
@@ -148,7 +147,7 @@ class WordModel:
         counts = np.zeros((0, topics + modes + 1), np.float32), np.zeros((modes, 3), np.float32)
         return cls(Vocabulary(Ids(), 0), *counts, np.zeros(topics, np.int64), np.zeros(modes, np.int64))
 
-    def carried_to(self, vocabulary: Vocabulary, uses: Mapping[str, int]) -> "WordModel":
+    def carried_to(self, vocabulary: Vocabulary, uses: Longs | Floats) -> "WordModel":
         """The same topics and modes over other words. A new word's `uses` favour no topic and no mode."""
         spread: Doubles = np.zeros((len(vocabulary), self.word_counts.shape[1]))
         spread[: vocabulary.topical, : self.topics] = 1 / self.topics
@@ -156,8 +155,20 @@ class WordModel:
         old = self.vocabulary.words.find_all(vocabulary.words.names)
         known = self.word_counts[old[old != NOBODY]]
         spread[old != NOBODY] = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
-        counts = (spread * np.c_[[uses[word] for word in vocabulary.words.names]]).astype(np.float32)
+        counts = (spread * uses[:, None]).astype(np.float32)
         return WordModel(vocabulary, counts, self.type_counts, self.topic_posts, self.mode_posts)
+
+    def merged(self, topics: int, modes: int) -> "WordModel":
+        """The same model with its most alike topics, and modes, joined until this many are left."""
+        by_topic, by_mode, background = np.split(self.word_counts, [self.topics, -1], axis=1)
+        to_topic, to_mode = _grouping(by_topic, topics), _grouping(by_mode, modes)
+        return WordModel(
+            self.vocabulary,
+            np.hstack([by_topic @ to_topic, by_mode @ to_mode, background], dtype=np.float32),
+            (to_mode.T @ self.type_counts).astype(np.float32),
+            self.topic_posts @ to_topic,
+            self.mode_posts @ to_mode,
+        )
 
     def to_contents(self) -> Contents:
         counts = {name: value for name, value in vars(self).items() if name.endswith(("_counts", "_posts"))}
@@ -214,6 +225,20 @@ class Reader:
                     self._word_of = np.resize(self._word_of, 2 * known)
                 self._word_of[self._known : known] = self._words.vocabulary.numbers(new)
                 self._known = known
+
+
+def _grouping(counts: Floats, groups: int) -> NDArray[np.int8]:
+    """[columns, groups] of 0 and 1: Ward's clustering of the columns, by Hellinger distance."""
+    grouping = np.eye(counts.shape[1], dtype=np.int8)
+    while grouping.shape[1] > groups:
+        grouped = counts @ grouping
+        roots, sizes = np.sqrt(_normalised(grouped)), grouped.sum(axis=0) + 1
+        costs = (1 - roots.T @ roots) / np.add.outer(1 / sizes, 1 / sizes)
+        np.fill_diagonal(costs, np.inf)
+        kept, joined = np.unravel_index(costs.argmin(), costs.shape)
+        grouping[:, kept] += grouping[:, joined]
+        grouping = np.delete(grouping, joined, axis=1)
+    return grouping
 
 
 def _normalised(counts: NDArray[Any]) -> Floats:
