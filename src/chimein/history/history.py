@@ -1,4 +1,4 @@
-"""Posts as numbered rows, with the timelines that find them. The state depends on the log, not its batching."""
+"""Posts as numbered rows, with the timelines that find them. How the log was batched makes no difference."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,23 +1,34 @@
-"""Many questions at once: the digest for every active member, and a route for every unanswered conversation."""
+"""Many questions at once: a digest for each active member, and a route for each unanswered conversation."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from chimein import parallel
+from chimein.cluster import connected
 from chimein.errors import require
+from chimein.history import History
 from chimein.history.events import Time
 from chimein.ids import NOBODY
+from chimein.kernels import Records
+from chimein.modelfile import Contents
 from chimein.progress import track
 from chimein.recommender import answers, browsing, candidates
 from chimein.recommender.answers import Filters
 from chimein.recommender.fitting import State
-from chimein.recommender.scene import Live
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+WEEK, MONTH = timedelta(days=7), timedelta(days=30)
 ANSWERS = pl.Schema(
     {
         "user": pl.String(),
@@ -37,36 +48,59 @@ Reader = tuple[str, list[str]]
 """A member, and the conversations that they have been sent already."""
 
 
-def since(live: Live, at: Time | None, period: timedelta) -> float:
-    return float(answers.question_at(live.history, NOBODY, at)["now"][0] - period.total_seconds())
+class Request(NamedTuple):
+    k: int
+    at: Time | None
+    filters: Filters
 
 
-def readers(live: Live, active_since: float, sent: pl.DataFrame | None) -> list[Reader]:
-    """Those who have posted since, by id."""
-    history, earlier = live.history, defaultdict(list)
-    if sent is not None:
-        require(
-            {"user", "conversation_id"} <= set(sent.columns),
-            "sent needs the columns user and conversation_id",
-        )
-        for user, conversation_id in sent.select(
-            pl.col("user", "conversation_id").cast(pl.String)
-        ).iter_rows():
-            earlier[user].append(conversation_id)
-    recent = history.everything[0][history.everything.times(0).searchsorted(active_since) :]
-    members = set(history.posts["author"][recent].tolist()) - {NOBODY}
-    return [(user, earlier[user]) for user in sorted(history.members[member] for member in members)]
+def digest(
+    state: State,
+    request: Request,
+    active_within: timedelta,
+    sent: pl.DataFrame | None,
+    cluster: "Client | str | None",
+) -> pl.DataFrame:
+    history, filters = state.live.history, answers.reusable(request.filters)
+    if filters.get("active_since") is None:
+        filters["active_since"] = _time_before(history, request.at, WEEK)
+    request = request._replace(filters=filters)
+    readers = _readers(history, _time_before(history, request.at, active_within), sent)
+    shards = [readers[shard] for shard in parallel.even_shards(len(readers), SHARD_MEMBERS)]
+    with ExitStack() as stack:
+        if cluster is None:
+            parts = parallel.each(partial(_digest, state, request), shards)
+        else:
+            workers = stack.enter_context(connected(cluster))
+            parts = workers.map(_digest_abroad, _Parcel(state.to_contents(), request), shards)
+        return pl.concat([pl.DataFrame(schema=ANSWERS), *track(parts, "Recommending", len(shards))])
 
 
-def digest(state: State, some: Sequence[Reader], k: int, at: Time | None, filters: Filters) -> pl.DataFrame:
-    history, rows = state.live.history, []
-    summary = cache(lambda conversation_id: browsing.conversation(state.live, conversation_id))
-    for user, sent in some:
-        name = history.name_of(history.members.find(user))
-        found = answers.recommend(
-            state, user, k, at, filters | {"exclude": [*(filters.get("exclude") or ()), *sent]}
-        )
-        for rank, one in enumerate(found, 1):
+@dataclass
+class _Parcel:
+    """What each worker is sent. It builds its live state once, on first use."""
+
+    contents: Contents
+    request: Request
+
+    @cached_property
+    def state(self) -> State:
+        return State.from_contents(self.contents)
+
+    def __reduce__(self) -> tuple[type, tuple[Contents, Request]]:
+        return _Parcel, (self.contents, self.request)
+
+
+def _digest_abroad(parcel: _Parcel, readers: Sequence[Reader]) -> pl.DataFrame:
+    return _digest(parcel.state, parcel.request, readers)
+
+
+def _digest(state: State, request: Request, readers: Sequence[Reader]) -> pl.DataFrame:
+    history, (k, at, filters), rows = state.live.history, request, []
+    summary = cache(partial(browsing.conversation, state.live))
+    for user, sent in readers:
+        name, exclude = history.name_of(history.members.find(user)), [*(filters.get("exclude") or ()), *sent]
+        for rank, one in enumerate(answers.recommend(state, user, k, at, filters | {"exclude": exclude}), 1):
             shown = summary(one.conversation_id)
             rows.append(
                 (user, name, rank, one.conversation_id, shown.title, shown.url, one.score, one.reasons)
@@ -74,13 +108,34 @@ def digest(state: State, some: Sequence[Reader], k: int, at: Time | None, filter
     return pl.DataFrame(rows, ANSWERS, orient="row")
 
 
-def route(state: State, k: int, per_person: int, at: Time | None, active_since: float) -> pl.DataFrame:
+def _readers(history: History, since: float, sent: pl.DataFrame | None) -> list[Reader]:
+    earlier = defaultdict(list)
+    if sent is not None:
+        require(
+            {"user", "conversation_id"} <= set(sent.columns),
+            "sent needs the columns user and conversation_id",
+        )
+        for user, conversation_id in zip(sent["user"], sent["conversation_id"], strict=True):
+            earlier[str(user)].append(str(conversation_id))
+    members = set(_posts_since(history, since)["author"].tolist()) - {NOBODY}
+    return [(user, earlier[user]) for user in sorted(history.members[member] for member in members)]
+
+
+def _time_before(history: History, at: Time | None, period: timedelta) -> float:
+    return float(answers.question_at(history, NOBODY, at)["now"][0] - period.total_seconds())
+
+
+def _posts_since(history: History, since: float) -> Records:
+    return history.posts[history.everything[0][bisect_left(history.everything.times(0), since) :]]
+
+
+def route(state: State, k: int, per_person: int, at: Time | None, active_within: timedelta) -> pl.DataFrame:
     """Conversations take turns to choose, longest waiting first, so that none is left with nobody good."""
     require(per_person >= 1, f"per_person must be at least 1, not {per_person}")
     live, history = state.live, state.live.history
-    wanted = answers.wanted_by(history, k, {"unanswered": True})._replace(since=active_since)
-    recent = history.everything[0][history.everything.times(0).searchsorted(active_since) :]
-    waiting = np.unique(history.posts["conversation"][recent])
+    since = _time_before(history, at, active_within)
+    wanted = answers.wanted_by(history, k, {"unanswered": True, "active_since": since})
+    waiting = np.unique(_posts_since(history, since)["conversation"])
     waiting = candidates.allowed(live.scene, answers.question_at(history, NOBODY, at), wanted, waiting)
     summaries = [browsing.conversation(live, history.conversations[number]) for number in waiting.tolist()]
     summaries.sort(key=lambda shown: (shown.started_at, shown.conversation_id))

@@ -8,7 +8,7 @@ import numpy as np
 from chimein.kernels import Doubles, Floats, Ints, Records, kernel
 
 NODE = np.dtype([("signal", np.int32), ("threshold", np.float32), ("left", np.int32), ("value", np.float32)])
-"""The right child follows the left one. A leaf is its own left child, with a threshold that nothing passes."""
+"""The right child follows the left. A leaf is its own left child, with a threshold that nothing passes."""
 
 
 class Forest(NamedTuple):

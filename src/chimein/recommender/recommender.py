@@ -5,19 +5,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from threading import RLock
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 import polars as pl
 
-from chimein import parallel
 from chimein.community import Community
 from chimein.errors import require
 from chimein.history import Follow, Post, parse_follows, parse_posts
 from chimein.history.events import Time
 from chimein.model import Model
 from chimein.modelfile import Contents
-from chimein.progress import track
 from chimein.recommender import answers, batches, browsing, fitting, similarity
 from chimein.recommender.answers import Filters
 from chimein.recommender.boosting import MIN_QUESTIONS
@@ -35,7 +33,8 @@ from chimein.recommender.results import (
 from chimein.recommender.signals import GROUPS
 from chimein.topic_discourse import WordModel
 
-WEEK, MONTH = timedelta(days=7), timedelta(days=30)
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -99,31 +98,30 @@ class Recommender(Model[State]):
         k: int = 10,
         *,
         at: Time | None = None,
-        active_within: timedelta = MONTH,
+        active_within: timedelta = batches.MONTH,
         sent: pl.DataFrame | None = None,
+        cluster: "Client | str | None" = None,
         **filters: Unpack[Filters],
     ) -> pl.DataFrame:
         """`recommend` for everyone who posted within a period, from the last week's conversations by default.
 
         `sent` is one or more earlier digests, whose pairs of user and conversation are left out.
+        `cluster` is a Dask client or a scheduler's address. Each of its workers gets a copy of this model.
         """
         with self._locked() as state:
-            filters = answers.reusable(filters)
-            if filters.get("active_since") is None:
-                filters["active_since"] = batches.since(state.live, at, WEEK)
-            readers = batches.readers(state.live, batches.since(state.live, at, active_within), sent)
-            shards = [readers[shard] for shard in parallel.even_shards(len(readers), batches.SHARD_MEMBERS)]
-            parts = parallel.each(lambda some: batches.digest(state, some, k, at, filters), shards)
-            return pl.concat(
-                [pl.DataFrame(schema=batches.ANSWERS), *track(parts, "Recommending", len(shards))]
-            )
+            return batches.digest(state, batches.Request(k, at, filters), active_within, sent, cluster)
 
     def route(
-        self, k: int = 3, *, per_person: int = 3, at: Time | None = None, active_within: timedelta = WEEK
+        self,
+        k: int = 3,
+        *,
+        per_person: int = 3,
+        at: Time | None = None,
+        active_within: timedelta = batches.WEEK,
     ) -> pl.DataFrame:
         """Up to `k` invitations for each recent unanswered conversation, and `per_person` for any member."""
         with self._locked() as state:
-            return batches.route(state, k, per_person, at, batches.since(state.live, at, active_within))
+            return batches.route(state, k, per_person, at, active_within)
 
     def delete(self, post_id: str) -> None:
         """Remove a post for good: a later copy of it is turned away too."""

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, fields, replace
 
 import polars as pl
 
+from chimein import modelfile
 from chimein.community import Community
+from chimein.files import PathLike
 from chimein.history import Follow, Post
 from chimein.modelfile import Contents
 
@@ -61,6 +63,11 @@ class Removals:
 
     def to_contents(self) -> Contents:
         return {kind.name: sorted(getattr(self, kind.name)) for kind in fields(self)}
+
+    @classmethod
+    def in_file(cls, path: PathLike) -> "Removals":
+        """Those of a saved model, without the cost of loading it."""
+        return cls.from_contents(modelfile.read(path)[1]["state"].get("removals", {}))
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "Removals":

@@ -1,6 +1,7 @@
 """Everything that candidates and signals are computed from, as one value that kernels can take."""
 
 from functools import cached_property
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ class Live:
         self.themes = Themes(history, words, self.bags)
         self._topic_share = words.topic_share
         self._bars: Bars | None = None
+        self._barring = Lock()
 
     def raise_bars(self) -> None:
         """Bring a change of `removals` into effect, once there is a question: many may come in a row."""
@@ -52,8 +54,9 @@ class Live:
 
     @property
     def scene(self) -> Scene:
-        if self._bars is None:
-            self._bars = Bars.of(self.removals, self.history)
+        with self._barring:  # A batch asks from several threads.
+            if self._bars is None:
+                self._bars = Bars.of(self.removals, self.history)
         views = self.history.view, self.bags.view, self.themes.view
         return Scene(*views, self._bars, self.personal.weights, self._topic_share)
 

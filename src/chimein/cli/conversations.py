@@ -1,0 +1,70 @@
+"""`chimein audience`, `route` and `similar`: the commands that start from a conversation."""
+
+from datetime import timedelta
+from typing import Annotated
+
+import typer
+
+from chimein.cli.options import At, Count, ModelFile, moment
+from chimein.cli.output import AsJson, OutputFile, show
+from chimein.cli.recommending import show_conversations, titled
+
+ConversationId = Annotated[str, typer.Argument(metavar="CONVERSATION", help="A conversation's id.")]
+
+
+def audience(
+    model: ModelFile,
+    conversation_id: ConversationId,
+    k: Count = 10,
+    at: At = None,
+    as_json: AsJson = False,
+    output: OutputFile = None,
+) -> None:
+    """Show who would join a conversation, or could answer it."""
+    import polars as pl
+
+    from chimein import Recommender, load
+
+    recommender = load(model, Recommender)
+    table = pl.DataFrame(
+        [vars(one) for one in recommender.audience(conversation_id, k, at=moment(at))],
+        {"user": pl.String, "name": pl.String, "score": pl.Float64, "reasons": pl.List(pl.String)},
+    )
+    title = titled(recommender, f"Whom to invite to: {recommender.conversation(conversation_id).title}")
+    show(table, as_json=as_json, output=output, title=title, for_people=table.drop("score"))
+
+
+def route(
+    model: ModelFile,
+    k: Count = 3,
+    per_person: Annotated[
+        int, typer.Option(min=1, metavar="N", help="The most invitations for one member.")
+    ] = 3,
+    days: Annotated[float, typer.Option(min=0, max=36500, help="For conversations of this many days.")] = 7,
+    at: At = None,
+    as_json: AsJson = False,
+    output: OutputFile = None,
+) -> None:
+    """Find an audience for every unanswered conversation, without asking too much of anyone."""
+    from chimein import Recommender, load
+
+    recommender = load(model, Recommender)
+    table = recommender.route(k, per_person=per_person, at=moment(at), active_within=timedelta(days))
+    readable = table.select("title", "name", "reasons")
+    show(table, as_json=as_json, output=output, title=titled(recommender, "Invitations"), for_people=readable)
+
+
+def similar(
+    model: ModelFile,
+    conversation_id: ConversationId,
+    k: Count = 10,
+    as_json: AsJson = False,
+    output: OutputFile = None,
+) -> None:
+    """Show other conversations on the same subject."""
+    from chimein import Recommender, load
+
+    recommender = load(model, Recommender)
+    found = recommender.similar(conversation_id, k)
+    title = f"Like: {recommender.conversation(conversation_id).title}"
+    show_conversations(recommender, found, title, as_json=as_json, output=output)

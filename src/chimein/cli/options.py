@@ -1,0 +1,23 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `chimein fit` wrote.")]
+Count = Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many to give.")]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
+At = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TIME", help="The moment of asking: ISO 8601, or 'now'. Default: the newest post's."
+    ),
+]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+
+
+def moment(at: str | None) -> str | float | None:
+    import time
+
+    return time.time() if at == "now" else at

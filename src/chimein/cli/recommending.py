@@ -1,0 +1,133 @@
+"""`chimein recommend` and `chimein digest`: conversations for one member, or for all."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from chimein.cli.options import At, Cluster, Count, ModelFile, moment
+from chimein.cli.output import AsJson, OutputFile, show, tell
+from chimein.errors import require
+
+if TYPE_CHECKING:
+    from chimein.recommender import Filters, Recommender
+
+Joined = Annotated[bool, typer.Option("--joined/--not-joined", help="Include those they have posted in.")]
+Channels = Annotated[list[str] | None, typer.Option("--channel", metavar="NAME", help="Only this channel.")]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only conversations with a post since.")]
+Unanswered = Annotated[bool, typer.Option("--unanswered", help="Only conversations with no answer.")]
+Allow = Annotated[list[str] | None, typer.Option(metavar="ID", help="Rank only these conversations.")]
+Exclude = Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this conversation out.")]
+Diversity = Annotated[float, typer.Option(min=0, max=1, metavar="0..1", help="Spread over more topics.")]
+
+
+def recommend(
+    model: ModelFile,
+    user: Annotated[str, typer.Argument(metavar="USER", help="A member's id.")],
+    k: Count = 10,
+    at: At = None,
+    joined: Joined = True,
+    channels: Channels = None,
+    active_since: Since = None,
+    unanswered: Unanswered = False,
+    allow: Allow = None,
+    exclude: Exclude = None,
+    diversity: Diversity = 0.0,
+    as_json: AsJson = False,
+    output: OutputFile = None,
+) -> None:
+    """Show the conversations that a member will want to join, and why."""
+    import polars as pl
+
+    import chimein
+
+    filters, fitted = _filters(locals()), chimein.load(model)
+    if isinstance(fitted, chimein.TopicDiscourseModel):
+        needless = at or any(value for name, value in filters.items() if name != "joined")
+        require(not needless, f"{model}: a joint model takes only -k and --not-joined; fit a recommender")
+        schema = {"conversation_id": pl.String, "score": pl.Float64}
+        show(
+            pl.DataFrame(fitted.recommend(user, k, joined), schema, orient="row"),
+            as_json=as_json,
+            output=output,
+        )
+        return
+    require(isinstance(fitted, chimein.Recommender), f"{model}: a personal model does not recommend")
+    found = fitted.recommend(user, k, at=moment(at), **filters)
+    if found and not found[0].personalised:
+        namesakes = [
+            one.user for one in fitted.members(user, 5) if one.name.lower() == user.lstrip("@").lower()
+        ]
+        hint = f" The member of that name has the id {namesakes[0]}." if namesakes else ""
+        tell(f"{user} has no posts or follows here, so this is what is lively now.{hint}")
+    show_conversations(fitted, found, f"For {user}", as_json=as_json, output=output)
+
+
+def digest(
+    model: ModelFile,
+    k: Count = 10,
+    at: At = None,
+    days: Annotated[
+        float, typer.Option(min=0, max=36500, help="For members who posted in this many days.")
+    ] = 30,
+    sent: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="An earlier digest, whose items are left out.")
+    ] = None,
+    joined: Joined = True,
+    channels: Channels = None,
+    active_since: Since = None,
+    unanswered: Unanswered = False,
+    allow: Allow = None,
+    exclude: Exclude = None,
+    diversity: Diversity = 0.0,
+    cluster: Cluster = None,
+    as_json: AsJson = False,
+    output: OutputFile = None,
+) -> None:
+    """Recommend the last week's conversations to every recently active member."""
+    import polars as pl
+
+    from chimein import Recommender, load
+    from chimein.writing import read_back
+
+    filters, recommender = _filters(locals()), load(model, Recommender)
+    earlier = pl.concat([read_back(path, "user", "conversation_id") for path in sent]) if sent else None
+    table = recommender.digest(
+        k, at=moment(at), active_within=timedelta(days), sent=earlier, cluster=cluster, **filters
+    )
+    readable = table.select("name", "rank", "title", "reasons")
+    show(table, as_json=as_json, output=output, title=titled(recommender, "Digest"), for_people=readable)
+
+
+def show_conversations(recommender: "Recommender", found: Sequence[Any], title: str, **where: Any) -> None:
+    """Show results that have a `conversation_id`, with what a person needs to recognise each."""
+    import polars as pl
+
+    rows = [vars(one) | vars(recommender.conversation(one.conversation_id)) for one in found]
+    if not rows:
+        tell("No conversation qualifies.")
+        show(pl.DataFrame(schema={"conversation_id": pl.String, "score": pl.Float64}), **where)
+        return
+    table = pl.DataFrame(rows, infer_schema_length=None)
+    readable = table.select(
+        id="conversation_id",
+        conversation="title",
+        posts="posts",
+        last_activity="last_activity",
+        why="reasons"
+        if "reasons" in table
+        else pl.col("shared_words").cast(pl.List(pl.String)).list.join(", "),
+    )
+    show(table, title=titled(recommender, title), for_people=readable, **where)
+
+
+def titled(recommender: "Recommender", title: str) -> str:
+    return f"{title} (simulated community)" if recommender.simulated else title
+
+
+def _filters(given: dict[str, Any]) -> "Filters":
+    from chimein.recommender import Filters
+
+    return {name: given[name] for name in Filters.__annotations__}  # type: ignore[return-value]
