@@ -23,10 +23,6 @@ class Mentions:
     def handle(self, name: str | None) -> int:
         return NOBODY if name is None else self.handles.add(mention_of(name))
 
-    def find(self, name: str) -> int:
-        """As `handle`, for a question: one that is new stays `NOBODY`."""
-        return self._handles.find(mention_of(name))
-
     def add(self, rows: Ints, times: Doubles, tokens: Tokens) -> None:
         self.by_handle.add(*self._entries(rows, times, tokens))
 
