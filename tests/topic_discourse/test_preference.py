@@ -100,7 +100,7 @@ def test_top_equals_a_full_sort(conversations, k):
     rng = np.random.default_rng(0)
     x, y = (rng.standard_normal((rows, 7), np.float32) for rows in (300, conversations))
     excluded = rng.random((300, conversations)) < 0.3
-    found, scores = ranking.top(x, y, k, pairs_of(excluded))
+    found, scores = ranking.top(x, ranking.Catalogue(y), k, pairs_of(excluded))
     dense = np.where(excluded, -np.inf, x @ y.T)
     best = np.argsort(-dense, axis=1)[:, :k]
     expected = np.take_along_axis(dense, best, axis=1)

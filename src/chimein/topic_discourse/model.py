@@ -173,8 +173,7 @@ class TopicDiscourseModel(Settings, Model[State]):
         require(k >= 0, f"k must be 0 or more, not {k}")
         state = self._state
         excluded = (state.last_word if joined else state.joined).take(members)
-        conversations = state.conversation_vectors[:-1]
-        return ranking.top(state.member_vectors[members], conversations, min(k, len(conversations)), excluded)
+        return ranking.top(state.member_vectors[members], state.catalogue, k, excluded)
 
     def _dump(self, state: State) -> Contents:
         return state.to_contents()

@@ -11,24 +11,30 @@ from chimein.topic_discourse.preference import Pairs
 TILE_MEMBERS, TILE_CONVERSATIONS = 128, 512
 
 
-def top(members: Floats, conversations: Floats, k: int, excluded: Pairs) -> tuple[Ints, Floats]:
+class Catalogue:
+    """Conversations' vectors, [conversations, F], laid out for ranking."""
+
+    def __init__(self, conversations: Floats) -> None:
+        self.count = len(conversations)
+        runs = parallel.even_shards(self.count, TILE_CONVERSATIONS)
+        self.tiles = {run.start: pad(conversations[run].T) for run in runs}
+
+
+def top(members: Floats, catalogue: Catalogue, k: int, excluded: Pairs) -> tuple[Ints, Floats]:
     """Each member's `k` highest dot products outside its row of `excluded`, best first.
 
     Returns conversations and scores, both [members, k]. `NOBODY` fills a row that runs out.
     """
+    k = min(k, catalogue.count)
     found = np.full((len(members), k), NOBODY, np.int32)
     scores = np.full((len(members), k), -np.inf, np.float32)
-    tiles = [
-        (run.start, pad(conversations[run].T))
-        for run in parallel.even_shards(len(conversations), TILE_CONVERSATIONS)
-    ]
 
     def work(run: slice) -> None:
         offsets = excluded.offsets[run.start : run.stop + 1]
         cursors = offsets[:-1].copy()
-        for first, tile in tiles:
+        for first, tile in catalogue.tiles.items():
             _keep_best(
-                members[run] @ tile, first, len(conversations), cursors, offsets, excluded.columns,
+                members[run] @ tile, first, catalogue.count, cursors, offsets, excluded.columns,
                 found[run], scores[run],
             )  # fmt: skip
 

@@ -11,10 +11,10 @@ from chimein.topic_discourse.sweeps import MAX_LABELS
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Settings:
-    topics: int = 20
+    topics: int = 32
     """K."""
-    modes: int = 10
-    """D."""
+    modes: int = 15
+    """D. A fit is quickest when K + D + 1 is just within a multiple of 16."""
     topic_weight: float = 0.5
     """λ: 1 scores by topic factors alone, and 0 by discourse factors alone."""
     text_weight: float = 5.0

@@ -12,6 +12,7 @@ from chimein.kernels import Floats, Ints
 from chimein.modelfile import Contents
 from chimein.text import tokenise, wording_of
 from chimein.topic_discourse.preference import Pairs, Preferences, Side, tally
+from chimein.topic_discourse.ranking import Catalogue
 from chimein.topic_discourse.settings import Settings
 from chimein.topic_discourse.solvers import RowSolver
 from chimein.topic_discourse.sweeps import Labels, Priors
@@ -41,6 +42,10 @@ class State:
     def conversation_vectors(self) -> Floats:
         """The last row, which `NOBODY` indexes, is the average conversation."""
         return self.preferences.conversation_vectors(_with_mean(self.preferences.conversations.factors))
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.conversation_vectors[:-1])
 
     @cached_property
     def joined(self) -> Pairs:
@@ -77,21 +82,20 @@ class State:
         )
 
         bags = self.words.vocabulary.bags(tokenise(wording_of(new)))
-        each = np.arange(len(new), dtype=np.int32)
+        posted_in, in_place = np.unique(conversation_of, return_inverse=True)
+        authors = np.unique(member_of[member_of != NOBODY])
+        author_place = np.where(member_of == NOBODY, NOBODY, np.searchsorted(authors, member_of))
         topics, modes = self.words.posteriors(
             bags,
-            Priors(preferences.conversations.shares(conversation_of), each),
-            Priors(
-                mode_priors(preferences.members, self.words, member_of[member_of != NOBODY]),
-                np.where(member_of == NOBODY, NOBODY, np.cumsum(member_of != NOBODY) - 1).astype(np.int32),
-            ),
+            Priors(preferences.conversations.shares(posted_in), in_place.astype(np.int32)),
+            Priors(mode_priors(preferences.members, self.words, authors), author_place.astype(np.int32)),
         )
         labels = np.stack([topics.argmax(axis=1), modes.argmax(axis=1)], axis=1).astype(np.uint8)
         posts = pl.concat([self.posts, post_table(new["post_id"], member_of, conversation_of, labels)])
         state = replace(
             self, preferences=preferences, members=members, conversations=conversations, posts=posts
         )
-        state._settle(np.unique(member_of[member_of != NOBODY]), np.unique(conversation_of), settings)
+        state._settle(authors, posted_in, settings)
         return state
 
     def to_contents(self) -> Contents:
@@ -121,32 +125,28 @@ class State:
 
     def _settle(self, members: Ints, conversations: Ints, settings: Settings) -> None:
         """Solve the rows of these members and conversations in turn, with everything else held still."""
-        sides = self.preferences.members, self.preferences.conversations
-        blocks = [
-            (*sides, members, *self._history(members, "member", "conversation", "mode", settings.modes)),
-            (
-                *sides[::-1],
-                conversations,
-                *self._history(conversations, "conversation", "member", "topic", settings.topics),
-            ),
-        ]
-        objective = settings.objective(blocks[0][3], blocks[1][3])
-        for side, other, rows, pairs, counts in blocks * FOLD_IN_ROUNDS:
-            solver, moving = (
-                RowSolver(objective, self.preferences, other),
-                replace(side, factors=side.factors[rows]),
-            )
+        by_member, by_conversation = self.preferences.members, self.preferences.conversations
+        joined, modes = self._history(members, "member", "conversation", "mode", settings.modes)
+        posters, topics = self._history(conversations, "conversation", "member", "topic", settings.topics)
+        objective = settings.objective(joined, posters)
+
+        def solve(side: Side, rows: Ints, pairs: Pairs, counts: Floats, other: Side) -> None:
+            solver = RowSolver(objective, self.preferences, other)
+            moving = replace(side, factors=side.factors[rows])
             for _ in range(FOLD_IN_STEPS):
                 solver.improve(moving, pairs, counts)
             side.factors[rows] = moving.factors
 
-    def _history(self, rows: Ints, own: str, other: str, label: str, labels: int) -> tuple[Pairs, Floats]:
+        for _ in range(FOLD_IN_ROUNDS):
+            solve(by_member, members, joined, modes, by_conversation)
+            solve(by_conversation, conversations, posters, topics, by_member)
+
+    def _history(self, rows: Ints, own: str, other: str, label: str, width: int) -> tuple[Pairs, Floats]:
         """The pairs and label counts of `rows`, which are in rising order."""
         posts = self.posts.select(own, other, label).filter(pl.col(own).is_in(rows))
-        at = np.searchsorted(rows, posts[own].to_numpy()).astype(np.int32)
-        return Pairs.of(at, posts[other].to_numpy(), len(rows)), tally(
-            at, posts[label].to_numpy(), len(rows), labels
-        )
+        owners, others, labels = (column.to_numpy() for column in posts)
+        at = np.searchsorted(rows, owners).astype(np.int32)
+        return Pairs.of(at, others, len(rows)), tally(at, labels, len(rows), width)
 
 
 def post_table(ids: pl.Series, member_of: Ints, conversation_of: Ints, labels: Labels) -> pl.DataFrame:

@@ -102,12 +102,12 @@ def _collapsed_sweeps(
     labels[:, 1] = rng.integers(words.modes, size=len(corpus))
     for number in track(range(sweeps), "Finding topics and modes"):
         # Labels drawn at random say nothing about topics that already have a meaning.
-        own = 0 if continuing and not number else 1
-        topics = own * tally(corpus.conversation_of, labels[:, 0], conversations, words.topics)
-        modes = own * tally(corpus.member_of, labels[:, 1], members, words.modes)
+        counted, own = (slice(0), 0.0) if continuing and not number else (slice(None), 1.0)
+        topics = tally(corpus.conversation_of[counted], labels[counted, 0], conversations, words.topics)
+        modes = tally(corpus.member_of[counted], labels[counted, 1], members, words.modes)
         topics += pad(np.full((1, words.topics), TOPIC_SMOOTHING))
         modes += pad(np.full((1, words.modes), MODE_SMOOTHING))
-        words = corpus.sweep(words, labels, topics, modes, float(own), stream(seed, number))
+        words = corpus.sweep(words, labels, topics, modes, own, stream(seed, number))
     return words, labels
 
 

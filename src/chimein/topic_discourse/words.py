@@ -171,7 +171,8 @@ class WordModel:
         )
 
     def to_contents(self) -> Contents:
-        counts = {name: value for name, value in vars(self).items() if name.endswith(("_counts", "_posts"))}
+        names = "word_counts", "type_counts", "topic_posts", "mode_posts"
+        counts = {name: getattr(self, name) for name in names}
         return {"words": self.vocabulary.words.names, "topical": self.vocabulary.topical, "counts": counts}
 
     @classmethod
