@@ -11,15 +11,17 @@ import sys
 import tarfile
 import tempfile
 import zipfile
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
 from typing import IO, Any
 
 from chimein.errors import require
 from chimein.files import PathLike
-from chimein.readers.streams import Allowance, Input, unpacking
+from chimein.readers.streams import MIB, Allowance, Input, unpacking
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -81,7 +83,9 @@ def _unpacked(file: Input, layers: int) -> Iterator[Input]:
         if file.magic.startswith(magic):
             file.stream.seek(0)
             with decompressor(file.stream) as stream:
-                yield from _unpacked(Input(file.name, stream, file.allowance, file.encoding), layers + 1)
+                inner = Input(file.name, stream, file.allowance, file.encoding)
+                _refuse_a_bomb(inner, file)
+                yield from _unpacked(inner, layers + 1)
             return
     if file.magic.startswith(b"PK\x03\x04") and not is_workbook(file):
         members = _zip_members
@@ -95,8 +99,15 @@ def _unpacked(file: Input, layers: int) -> Iterator[Input]:
     with file.random_access() as archive, unpacking(file.name):
         for name, member in members(archive, file):
             if _is_content(name):
-                inner = Input(f"{file.name}/{name}", member, file.allowance, file.encoding)
+                inner = Input(f"{file.name}/{name}", member, file.allowance, file.encoding, paid=sys.maxsize)
                 yield from _unpacked(inner, layers + 1)
+
+
+def _refuse_a_bomb(content: Input, packed: Input) -> None:
+    """Unpacking is much quicker than parsing, so content that starts out too dense is measured first."""
+    blocks = content.blocks(MIB)
+    if sum(map(len, islice(blocks, 8))) > 50 * packed.stream.tell():
+        deque(blocks, maxlen=0)
 
 
 def _is_content(name: str) -> bool:
@@ -106,6 +117,7 @@ def _is_content(name: str) -> bool:
 
 def _zip_members(stream: IO[bytes], file: Input) -> Members:
     with zipfile.ZipFile(stream) as archive:
+        file.allowance.spend(sum(entry.file_size for entry in archive.infolist()), file.name)
         for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
             require(not entry.flag_bits & 1, f"{file.name} has a password: unpack it first")
             if not entry.is_dir():
@@ -117,6 +129,7 @@ def _tar_members(stream: IO[bytes], file: Input) -> Members:
     with tarfile.open(fileobj=stream, mode="r:") as archive:
         for entry in archive:
             if entry.isfile() and (member := archive.extractfile(entry)):
+                file.allowance.spend(entry.size if entry.issparse() else 0, file.name)
                 yield entry.name, member
         stream.seek(archive.offset)
         if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):  # tarfile just stops at a cut.

@@ -102,7 +102,7 @@ POSTS_TABLE = Table(
     ids=("post_id", "conversation_id", "parent_id", "author"),
     synonyms={
         "post_id": "id message_id msg_id comment_id tweet_id status_id",
-        "conversation_id": "thread_id topic_id discussion_id conv_id root_id | conversation thread",
+        "conversation_id": "thread_id topic_id discussion_id conv_id root_id link_id | conversation thread",
         "parent_id": "parent parent_post_id parent_comment_id reply_to reply_to_id in_reply_to "
         "in_reply_to_id in_reply_to_status_id in_reply_to_tweet_id",
         "author": "author_id user_id member_id account_id | user member poster sender "

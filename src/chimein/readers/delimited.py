@@ -93,11 +93,11 @@ class Delimited(Reader):
             for number, line in dropwhile(
                 lambda each: each[0] <= above, enumerate(file.split(file.text(), "\n"), 1)
             ):
-                if taken:
-                    size += len(line) + 64  # An empty line takes memory too.
-                    file.check_record_size(size)
-                else:
-                    intake.at, size = number, len(line)
+                if not taken:
+                    intake.at, size = number, 0
+                size += len(line) + 64  # An empty line takes memory too, and so does an empty cell.
+                if size > MIB:
+                    file.check_record_size(size + 16 * line.count(separator))
                 taken.append(line)
                 yield line + "\n"
 

@@ -122,7 +122,7 @@ class Intake:
             if barred and (out := posts[column].is_in(list(barred)).fill_null(False)).any():
                 self._skipped.update(barred[value] for value in posts[column].filter(out))
                 posts = posts.filter(~out)
-        if self._channels:
+        if self._channels and "channel" in posts:
             wanted = posts.filter(pl.col("channel").str.to_lowercase().is_in(self._channels))
             self._skipped[OTHER_CHANNEL] += len(posts) - len(wanted)
             posts = wanted

@@ -5,7 +5,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any, ClassVar, TypedDict
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -17,13 +17,17 @@ from chimein.readers.streams import Input
 Record = dict[str, Any]
 
 _START = re.compile(r'^\s*(?:\{\s*"|\[\s*[\[{\]])')
-_ONE_A_LINE = re.compile(r'^\{.*".*\} *$', re.MULTILINE)
+_ONE_A_LINE = re.compile(r'\{\s*".*\} *$', re.MULTILINE)
 _BETWEEN = re.compile(r"[\s,\[\]]*")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(?P<lone>\\ud[89a-f]..)", re.IGNORECASE)
 _TOO_DEEP = "it is nested more deeply than the limit of about 1,000 levels"
 
 
 def is_json(file: Input) -> bool:
-    return bool(_START.match(file.head)) or (file.head.lstrip()[:1] != "<" and _has_lines(file, 2))
+    """By its start or, since a stream may begin with a remark or in mid-record, by its second line."""
+    second = file.head.lstrip().partition("\n")[2]
+    return bool(_START.match(file.head) or _ONE_A_LINE.match(second))
 
 
 def first_records(file: Input) -> list[Record]:
@@ -34,12 +38,11 @@ def first_records(file: Input) -> list[Record]:
     return file.sample
 
 
-def records(file: Input, intake: Intake, fields: tuple[str, ...] = ()) -> Iterator[Record]:
-    """Each object at the top of `file` or in an array there. Naming the `fields` needed saves time."""
-    wanted: Any = TypedDict("wanted", dict.fromkeys(fields, Any), total=False) if fields else Any  # type: ignore[operator]
-    for line, value in _values(file, msgspec.json.Decoder(wanted).decode, intake.bad):
+def records(file: Input, intake: Intake, shape: type = dict) -> Iterator[Any]:
+    """Each object at the top of `file` or in an array there: a dict or, from a line that fits, a `shape`."""
+    for line, value in _values(file, msgspec.json.Decoder(shape).decode, intake.bad):
         intake.at = line
-        if type(value) is dict:
+        if type(value) is shape or type(value) is dict:
             yield value
         elif (objects := _objects(value)) or value == []:
             yield from objects
@@ -50,7 +53,8 @@ def records(file: Input, intake: Intake, fields: tuple[str, ...] = ()) -> Iterat
 class JsonReader(ExportReader):
     """An export that is made of JSON objects."""
 
-    fields: ClassVar[tuple[str, ...]] = ()
+    shape: ClassVar[type] = dict
+    """A msgspec struct here saves decoding the fields that it leaves out."""
 
     @abstractmethod
     def knows(self, record: Record) -> bool:
@@ -64,7 +68,7 @@ class JsonReader(ExportReader):
         return any(map(self.knows, first_records(file)))
 
     def scan(self, file: Input) -> None:
-        self.each(self.take, records(file, self.intake, self.fields))
+        self.each(self.take, records(file, self.intake, self.shape))
 
     def each(self, take: Callable[[Record], None], records: Any) -> None:
         """Take the records of a file or a page one by one, so that a bad one spoils no other."""
@@ -83,28 +87,27 @@ def _objects(value: object) -> list[Record]:
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
 
 
-def _has_lines(file: Input, count: int) -> bool:
-    return len(_ONE_A_LINE.findall(file.head, 0, 1 << 14)) >= count
+def _mended(text: str) -> str:
+    """JSON without the half of an emoji that is left when a text is cut, and which UTF-8 cannot hold."""
+    return _ESCAPE.sub(lambda escape: "\ufffd" if escape["lone"] else escape[0], text)
 
 
 def _values(
     file: Input, decode: Callable[[bytes], Any], bad: Callable[[str, int], None]
 ) -> Iterator[tuple[int, Any]]:
     """Each value with its line. Only a file of one value a line can go on after a bad one."""
-    start = file.head.lstrip()
-    first, _, rest = start.partition("\n")
-    if start[0] == "[" or (
-        start[0] == "{" and rest.strip() and not _ONE_A_LINE.match(first) and rest[0] != "{"
-    ):
+    first, _, rest = file.head.strip().partition("\n")
+    indented = first.startswith("{") and rest[:1] not in ("", "{") and not _ONE_A_LINE.match(first)
+    if indented or first.startswith("["):
         yield from _documents(file)
         return
     for number, line in enumerate(file.lines(), 1):
         try:
             yield number, decode(line)
         except (ValueError, RecursionError):
-            try:  # The slower decoder also takes NaN and half an emoji, which real dumps contain.
+            try:  # The slower decoder also takes NaN, which real dumps contain.
                 if line.strip():
-                    yield number, json.loads(line.decode())
+                    yield number, json.loads(_mended(line.decode()))
             except UnicodeError:
                 bad(file.encoding_advice(), number)
             except RecursionError:
@@ -143,5 +146,7 @@ def _documents(file: Input) -> Iterator[tuple[int, Any]]:
                 "the file is cut off" if cut or not text[position:].strip() else str(error).partition(":")[0]
             )
             raise InputError(f"{file.name}, line {line}: this is not valid JSON: {cause}") from None
+        if _SURROGATE.search(text, at, end):
+            value = json.loads(_mended(text[at:end]))
         yield line, value
         at, line = end, line + text.count("\n", at, end)

@@ -18,7 +18,7 @@ _TRAILER = re.compile(
 # In any language, the line before a quotation ends with a colon and has a date, an address or a verb.
 _DATED = re.compile(r"\d:\d\d|\b(?:19|20)\d\d\b|\d/\d\d?/\d")
 _ATTRIBUTION = re.compile(
-    r"\w@\w|<\S+ at \S|\b(?:wrote|writes|said|schrieb|écrit|escribió|scritto|schreef|escreveu)\b"
+    r"\w@\w|<\S{1,64} at \S|\b(?:wrote|writes|said|schrieb|écrit|escribió|scritto|schreef|escreveu)\b"
 )
 
 

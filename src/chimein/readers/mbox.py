@@ -16,6 +16,8 @@ from chimein.readers.mailtext import own_words
 from chimein.readers.markup import text_of
 from chimein.readers.streams import Input
 
+MAX_MULTIPARTS = 100
+
 Headers = dict[str, str]
 
 # A body line may start with "From " too, but it is not followed by a header.
@@ -53,6 +55,9 @@ class Mbox(ExportReader):
 
         self.intake.unit = "message"
         for self.intake.at, (envelope, raw) in enumerate(_messages(file), 1):
+            if raw.lower().count(b"multipart/") > MAX_MULTIPARTS:
+                self.intake.bad(f"it has over {MAX_MULTIPARTS} multipart sections, which is the limit")
+                continue
             declared = _DECLARES_TYPE.search(raw)
             if not (declared and declared[0].strip()):  # Pipermail drops this header.
                 raw = f"Content-Type: text/plain; charset={file.encoding or 'utf-8'}\n".encode() + raw

@@ -1,7 +1,9 @@
 """Reddit's dumps (Pushshift, Arctic Shift): comments and submissions, one object each."""
 
 from datetime import timedelta
+from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -12,79 +14,86 @@ from chimein.readers.markup import unescaped
 
 ARCHIVED_AFTER = timedelta(days=180)
 
-_OPEN_TO_ALL = (None, "public", "restricted", "archived", "user")
+_OPEN_TO_ALL = {None, "public", "restricted", "archived", "user"}
 _PLACEHOLDERS = ("[deleted]", "[removed]", "[ Removed by Reddit ]")
+
+
+class Thing(msgspec.Struct, gc=False):
+    """The quarter of a comment's or submission's fields that matter. Their types vary over the years."""
+
+    id: str | int
+    created_utc: Any
+    author: Any = None
+    link_id: str | int | None = None
+    parent_id: str | int | None = None
+    body: Any = None
+    title: Any = None
+    selftext: Any = None
+    subreddit: Any = None
+    subreddit_type: str | None = None
+    permalink: Any = None
+    score: Any = None
+    num_crossposts: Any = None
+    edited: Any = None
+    locked: Any = None
+    archived: Any = None
+    over_18: Any = None
+    removed_by_category: Any = None
+    meta: Record | None = msgspec.field(name="_meta", default=None)
 
 
 class Reddit(JsonReader):
     name = "reddit"
-    fields = (
-        *("id", "link_id", "parent_id", "author", "created_utc", "body", "title", "selftext", "subreddit"),
-        *("permalink", "score", "num_crossposts", "edited", "locked", "archived", "over_18"),
-        *("subreddit_type", "removed_by_category", "_meta"),
-    )
+    shape = Thing
 
     def __init__(self, intake: Intake) -> None:
         super().__init__(intake)
         self._archived: set[str] = set()
 
     def knows(self, record: Record) -> bool:
-        return "created_utc" in record and (
-            "link_id" in record or ("title" in record and "body" not in record and "text" not in record)
-        )
+        submission = "title" in record and "body" not in record and "text" not in record
+        return "created_utc" in record and ("link_id" in record or submission)
 
-    def take(self, record: Record) -> None:
-        intake, get = self.intake, record.get
-        if intake.options.channels and not intake.wants(
-            get("subreddit")
-        ):  # Early, since a dump has every subreddit.
+    def take(self, record: Record | Thing) -> None:
+        intake = self.intake
+        thing = record if type(record) is Thing else msgspec.convert(record, Thing)
+        if intake.options.channels and not intake.wants(thing.subreddit):  # Early: a dump has them all.
             return intake.skip(OTHER_CHANNEL)
-        if "link_id" in record or "title" not in record:
-            post_id, conversation = _full_name("t1_", record["id"]), _full_name("t3_", record["link_id"])
-            text, parent = record["body"], get("parent_id")
-            if parent and str(parent)[2:3] != "_":
-                parent = (
-                    conversation if _full_name("t3_", parent) == conversation else _full_name("t1_", parent)
-                )
+        if thing.link_id:
+            post_id, conversation = _full_name("t1_", thing.id), _full_name("t3_", thing.link_id)
+            text, parent = thing.body, thing.parent_id
+            if parent and (type(parent) is not str or parent[2:3] != "_"):
+                parent = _full_name("t3_" if _full_name("t3_", parent) == conversation else "t1_", parent)
         else:
-            post_id = conversation = _full_name("t3_", record["id"])
-            text, parent = get("selftext"), None
-            self._take_thread(conversation, record)
-        if get("subreddit_type") not in _OPEN_TO_ALL:
+            post_id = conversation = _full_name("t3_", thing.id)
+            text, parent = thing.selftext, None
+            self._take_submission(conversation, thing)
+        if thing.subreddit_type not in _OPEN_TO_ALL:
             intake.bar(PRIVATE, "conversation_id", conversation)
             return intake.skip(PRIVATE)
         if (
             text in _PLACEHOLDERS
-            or get("removed_by_category")
-            or (get("_meta") or {}).get("was_deleted_later")
+            or thing.removed_by_category
+            or (thing.meta and thing.meta.get("was_deleted_later"))
         ):
             if post_id == conversation:
                 intake.closed.add(conversation)
             return intake.exclude(DELETED, post_id)
-        edited = get("edited")
-        return self.add(
-            Post(
-                post_id,
-                get("author"),
-                record["created_utc"],
-                text,
-                conversation,
-                parent,
-                channel=get("subreddit"),
-                title=get("title"),
-                url=get("permalink"),
-                likes=get("score"),
-                shares=get("num_crossposts"),
-                edited_at=record["created_utc"] if edited is True else edited or None,
-            )
-        )
+        post = Post(post_id, thing.author, thing.created_utc, text, conversation, parent)
+        post.channel, post.title, post.url = thing.subreddit, thing.title, thing.permalink
+        post.likes, post.shares = thing.score, thing.num_crossposts
+        if thing.edited:
+            post.edited_at = thing.created_utc if thing.edited is True else thing.edited
+        return self.add(post)
 
-    def _take_thread(self, conversation: str, submission: Record) -> None:
-        if submission.get("over_18") and "adult" not in self.intake.options.include:
+    def _take_submission(self, conversation: str, submission: Thing) -> None:
+        if submission.title is None:
+            raise ValueError("it has neither link_id nor title")
+        if submission.over_18 and "adult" not in self.intake.options.include:
             self.intake.bar(ADULT, "conversation_id", conversation)
-        if submission.get("locked"):
+        if submission.locked:
             self.intake.closed.add(conversation)
-        if submission.get("archived"):
+        if submission.archived:
             self._archived.add(conversation)
 
     def polish(self, batch: pl.DataFrame) -> pl.DataFrame:
@@ -98,9 +107,8 @@ class Reddit(JsonReader):
     def finish(self, posts: pl.DataFrame) -> pl.DataFrame:
         # A dump made years later marks every thread as archived, even those still open when it ends.
         old = pl.col("created_at") < pl.col("created_at").max() - ARCHIVED_AFTER
-        self.intake.closed.update(
-            posts.select(pl.col("post_id").filter(old & pl.col("post_id").is_in(self._archived)))[:, 0]
-        )
+        archived = pl.col("post_id").filter(old & pl.col("post_id").is_in(self._archived))
+        self.intake.closed.update(posts.select(archived).to_series())
         return posts
 
 
@@ -108,4 +116,4 @@ def _full_name(kind: str, name: str | int) -> str:
     """An id with its prefix: comments and submissions are numbered apart, in base 36."""
     if isinstance(name, int):
         name = np.base_repr(name, 36).lower()
-    return name if name.startswith(kind) else kind + name
+    return name if name[:3] == kind else kind + name

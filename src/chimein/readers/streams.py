@@ -47,7 +47,8 @@ class Input:
     """Whether `stream` is the file called `name` itself, with no packing around it."""
     sample: list[dict[str, Any]] | None = None
     """Its first JSON records, once a reader has looked."""
-    _furthest: int = 0
+    paid: int = 0
+    """How many of its bytes have been taken from the allowance."""
 
     @cached_property
     def magic(self) -> bytes:
@@ -66,8 +67,8 @@ class Input:
             self.stream.seek(0)
             while block := self.stream.read(size):
                 position += len(block)
-                self.allowance.spend(max(0, position - self._furthest), self.name)
-                self._furthest = max(position, self._furthest)
+                self.allowance.spend(max(0, position - self.paid), self.name)
+                self.paid = max(position, self.paid)
                 yield block
 
     def text(self) -> Iterator[str]:
