@@ -1,17 +1,27 @@
 """Naive Bayes that listens most to the terms which tell members apart, and knows how sure to be."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
+import scipy
 
+from chimein.history import History
+from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Longs
 from chimein.personal.background import Background
 from chimein.personal.fitting import most_probable
+from chimein.personal.member import Mixture
+from chimein.personal.neighbourhood import Neighbourhood
 from chimein.personal.texts import Texts
 
-PRIOR_TRUST = np.array([1.5, 2.0])
+PRIOR_TRUST = np.array([1.5, 4.5, 0.5, 2.5])
+
+_STRANGERS_SHARE = 0.0005
+_NAME_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+")
+_SHORTEST_NAME = 3
+_RARE = 0.00003  # The probability of a word that, as a name, is half believed.
 
 
 class Guess(NamedTuple):
@@ -22,28 +32,56 @@ class Guess(NamedTuple):
 
 
 class Witness:
-    """Turns a model into two sums of log(P'[u] / community) over each text's distinct terms.
+    """Four sums for each text, each higher the more it looks like one member's.
 
-    One sum is plain, and one weighted by clannishness. Both are divided by the root of the number of terms,
-    since the words of one text are far from independent.
+    Two are of log(P'[u] / community) over its distinct terms: plain, and weighted by clannishness. They are
+    divided by the root of the number of terms, since a text's words are far from independent. The other two
+    are for what members seldom get to write in their first posts: their friends' handles, and their own name.
     """
 
-    def __init__(self, texts: Texts, background: Background) -> None:
+    def __init__(self, texts: Texts, history: History, background: Background) -> None:
         counts = texts.counts()
         counts.data[:] = background.counts[counts.indices] > 0
         self._terms = np.unique(texts.terms)
         self._present = counts[:, self._terms]
-        self._root = np.sqrt(self._present.sum(axis=1).clip(1))[:, None]
-        self._usual, self._clannishness = (
-            background.probability[self._terms],
-            background.clannishness[self._terms],
+        self._root = np.sqrt(self._present.sum(axis=1).clip(1))
+        self._tokens = tokens = texts.tokens
+        self._text_of = np.repeat(np.arange(len(tokens)), np.diff(tokens.offsets))
+        distinct, place = np.unique(tokens.ids, return_inverse=True)
+        handles = np.array(
+            [history.mentions.handles.find(tokens.lexicon[token]) for token in distinct.tolist()], int
+        )[place]
+        self._handles, self._mentioned_in = handles[handles != NOBODY], self._text_of[handles != NOBODY]
+
+    def evidence(self, mixture: Mixture) -> Doubles:
+        """(texts, 4)"""
+        background = mixture.near.background
+        lift = np.log(mixture.probabilities()[self._terms] / background.probability[self._terms])
+        plain, clannish = self._present @ lift, self._present @ (lift * background.clannishness[self._terms])
+        return np.column_stack(
+            [plain / self._root, clannish / self._root, self._friends(mixture), self._name(mixture.near)]
         )
 
-    def evidence(self, probabilities: Doubles) -> Doubles:
-        """(texts, 2), from a member's model (vocabulary,)."""
-        lift = np.log(probabilities[self._terms] / self._usual)
-        sums: Doubles = self._present @ np.column_stack([lift, lift * self._clannishness])
-        return sums / self._root
+    def _friends(self, mixture: Mixture) -> Doubles:
+        own = mixture.near.own
+        handles, place = np.unique(
+            np.concatenate([self._handles, mixture.near.posts["handle"][own:]]), return_inverse=True
+        )
+        shares = np.bincount(place[len(self._handles) :], mixture.shares[own:], len(handles))
+        closeness = np.log1p(shares[place[: len(self._handles)]] / _STRANGERS_SHARE)
+        return np.bincount(self._mentioned_in, closeness, len(self._root)).astype(np.float64)
+
+    def _name(self, near: Neighbourhood) -> Doubles:
+        """The rarity of the rarest part of the member's name that each text holds."""
+        name = near.history.name_of(near.member) if near.member != NOBODY else ""
+        parts = [part for part in _NAME_BREAK.split(name) if len(part) >= _SHORTEST_NAME]
+        rarity, counts = np.zeros(len(self._root)), near.background.counts
+        for part in map(str.lower, parts):
+            term = near.bags.terms.find(near.bags.parameters.vocabulary.terms_of([part])[0])
+            uses = counts[term] if 0 <= term < len(counts) else 0
+            holding = self._text_of[self._tokens.ids == self._tokens.lexicon.find(part)]
+            rarity[holding] = rarity[holding].clip(1 / (1 + uses / (_RARE * counts.sum() + 1)))
+        return rarity
 
 
 def fit_trust(trials: Sequence[tuple[Doubles, Longs]]) -> Doubles:
@@ -52,7 +90,7 @@ def fit_trust(trials: Sequence[tuple[Doubles, Longs]]) -> Doubles:
     def likelihood(trust: Doubles) -> tuple[float, Doubles]:
         value, gradient = 0.0, np.zeros(len(trust))
         for evidence, authors in trials:
-            logs, texts = log_softmax(evidence @ trust, axis=1), np.arange(len(authors))
+            logs, texts = scipy.special.log_softmax(evidence @ trust, axis=1), np.arange(len(authors))
             value += logs[texts, authors].sum()
             gradient += evidence[texts, authors].sum(axis=0) - np.einsum("tc,tce->e", np.exp(logs), evidence)
         return value, gradient

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from chimein.ids import NOBODY
-from chimein.kernels import Doubles, Ints, Longs, kernel
+from chimein.kernels import Doubles, Flags, Ints, Longs, kernel
 from chimein.personal.bags import Bags, BagsView
 
 _USES, _POSTS, _AUTHORS = range(3)
 _GRID_POINTS = 64
+_LEAST_CLANNISH = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,10 @@ class Background:
 
     Near 0 for "today" and for the day's news; high for a home town or a pet subject.
     """
+
+    @cached_property
+    def clannish(self) -> Flags:
+        return self.clannishness >= _LEAST_CLANNISH
 
     @cached_property
     def probability(self) -> Doubles:

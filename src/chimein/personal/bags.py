@@ -103,12 +103,14 @@ def _fill(bags: BagsView, rows: Ints, listed: int, matrix: Matrix, shares: Doubl
     for post in range(len(rows)):
         start, share = end, 0.0
         for i in range(bags.spans[rows[post], 0], bags.spans[rows[post], 1]):
-            if bags.items[i].term < listed:
-                matrix.data[end], matrix.indices[end] = bags.items[i].share, bags.items[i].term
-                share += bags.items[i].share
+            item = bags.items[i]
+            if item.term < listed:
+                matrix.data[end], matrix.indices[end] = item.share, item.term
+                share += item.share
                 end += 1
+        scale = 1 / share
         for i in range(start, end):
-            matrix.data[i] /= share
+            matrix.data[i] *= scale
         matrix.indptr[post + 1], shares[post] = end, share
 
 

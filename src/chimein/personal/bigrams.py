@@ -1,18 +1,21 @@
 """Word order, as a layer of pair counts over a model that knows nothing of it."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from chimein.kernels import Doubles, Longs
 from chimein.personal.texts import Texts
+from chimein.personal.vocabulary import MOST_TERMS
 
 _SHIFT = 32
 _DISCOUNT = 0.8
 
 
-class Pairs(NamedTuple):
-    """How often one term follows another. `keys` are the first term's number and then the second's, sorted."""
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """How often one term follows another. `keys` hold both terms' numbers, and are sorted."""
 
     keys: Longs
     counts: Doubles
@@ -29,11 +32,15 @@ class Pairs(NamedTuple):
         """P(term | previous), where discounted counts and `prior` more go to the `lower` model's guess."""
         if not len(self.keys):
             return lower
-        kept = (self.counts - _DISCOUNT).clip(0)
-        contexts = self.keys >> _SHIFT
-        size = int(max(contexts[-1], previous.max(initial=0))) + 2  # The last entry serves "no previous".
-        seen, explained = (np.bincount(contexts, each, size)[previous] for each in (self.counts, kept))
         wanted = previous << _SHIFT | terms
         at = self.keys.searchsorted(wanted).clip(max=len(self.keys) - 1)
-        mixed: Doubles = kept[at] * (self.keys[at] == wanted) + (seen - explained + prior) * lower
-        return mixed / (seen + prior)
+        kept = (self.counts[at] - _DISCOUNT).clip(0) * (self.keys[at] == wanted)
+        seen, freed = (sums[previous] for sums in self._by_previous)
+        mixed: Doubles = (kept + (freed + prior) * lower) / (seen + prior)
+        return mixed
+
+    @cached_property
+    def _by_previous(self) -> list[Doubles]:
+        """The counts after each term, and what discounting frees. The spare last entry serves for -1."""
+        parts = self.counts, self.counts.clip(max=_DISCOUNT)
+        return [np.bincount(self.keys >> _SHIFT, part, MOST_TERMS + 1).astype(np.float64) for part in parts]

@@ -7,7 +7,6 @@ posts and their cosines (posts, posts), and gives a symmetric array like those: 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from chimein.kernels import Doubles, Flags, Longs
 from chimein.personal.neighbourhood import Neighbourhood
@@ -34,7 +33,8 @@ def quality(near: Neighbourhood) -> Doubles:
 
 
 def popularity(near: Neighbourhood) -> Doubles:
-    return np.log1p(near.posts["shares"].clip(0), dtype=np.float64)
+    shares: Doubles = near.posts["shares"].clip(0).astype(np.float64)
+    return np.log1p(shares)
 
 
 def common_friends(near: Neighbourhood) -> Doubles:
@@ -51,8 +51,8 @@ def authors_followers(near: Neighbourhood) -> Doubles:
 
 def common_followers(near: Neighbourhood) -> Doubles:
     """The cosine of the member's followers and the author's."""
-    sizes = near.count(near.authors_followers) * len(near.followers)
-    return near.count(near.authors_followers, near.followers) / np.sqrt(sizes.clip(1))
+    sizes: Doubles = near.count(near.authors_followers) * len(near.followers)
+    return near.count(near.authors_followers, near.followers) / np.sqrt(np.maximum(sizes, 1))
 
 
 def is_friend(near: Neighbourhood) -> Flags:
@@ -88,20 +88,16 @@ def mentions_member(near: Neighbourhood) -> Flags:
 
 def kindred_author(near: Neighbourhood) -> Doubles:
     """How much the author, over all their posts here, uses the member's clannish terms."""
-    terms = np.flatnonzero(near.base * near.background.clannishness)
-    by_author = csr_array(
-        (near.words, (near.author_of, np.arange(len(near)))), (len(near.authors), len(near))
+    background, matrix = near.background, near.matrix
+    found = np.flatnonzero(((near.base > 0) & background.clannish).take(matrix.indices))
+    posts = matrix.indptr.searchsorted(found, "right") - 1
+    pairs, place = np.unique(
+        near.author_of[posts] * len(near.base) + matrix.indices[found], return_inverse=True
     )
-    counts = by_author @ near.matrix[:, terms]
-    counts.data = np.log1p(counts.data / (_PRIOR_WORDS * near.background.probability[terms][counts.indices]))
-    kinship: Doubles = counts @ near.background.clannishness[terms]
-    return np.log1p(kinship)[near.author_of]
-
-
-def kindred_post(near: Neighbourhood) -> Doubles:
-    """How many of the member's clannish terms the post has."""
-    kinship: Doubles = near.matrix @ ((near.base > 0) * near.background.clannishness)
-    return np.log1p(kinship * near.words)
+    authors, terms = np.divmod(pairs, len(near.base))
+    uses = np.bincount(place, matrix.data[found] * near.words[posts])
+    kinship = background.clannishness[terms] * np.log1p(uses / (_PRIOR_WORDS * background.probability[terms]))
+    return np.log1p(np.bincount(authors, kinship, len(near.authors)))[near.author_of]
 
 
 def related_authors(near: Neighbourhood, posts: Longs, cosines: Doubles) -> Doubles:
@@ -128,7 +124,8 @@ PAPERS_FEATURES: dict[str, LocalFeature] = {
     "af": authors_friends,
 }
 LOCAL_FEATURES: dict[str, LocalFeature] = {
-    **PAPERS_FEATURES,
+    # One post's `sim` finds the same news, not the same kind of member; `kindred_author` takes its place.
+    **{name: feature for name, feature in PAPERS_FEATURES.items() if name != "sim"},
     "followers": authors_followers,
     "common_followers": common_followers,
     "friend": is_friend,
@@ -138,6 +135,5 @@ LOCAL_FEATURES: dict[str, LocalFeature] = {
     "same_conversation": same_conversation,
     "mention": mentions_member,
     "kindred_author": kindred_author,
-    "kindred_post": kindred_post,
 }
 PAIR_FEATURES: dict[str, PairFeature] = {"rel": related_authors, "cat": same_category}

@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
-from chimein.kernels import Doubles, Ints, kernel
+from chimein.kernels import Doubles, Flags, Ints, kernel
 from chimein.personal.bags import Matrix
 from chimein.personal.mixing import BIAS, FRIENDS, OWN, POWER, SCALE, prior_weights
 
-_PRIOR_STRENGTH = 4.0
+_PRIOR_STRENGTH = 10.0
 _MOST_WORDS = 100  # A longer hidden post counts as this long, so that one pasted log decides nothing.
 _MOST_WEIGHT = 8.0
 
@@ -31,32 +32,29 @@ class Lesson(NamedTuple):
         posts: Matrix,
         hidden: tuple[Matrix, Doubles],
         community: Doubles,
-        pooled: int = 0,
+        pooled: Flags | None = None,
     ) -> "Lesson":
         """`hidden` is P[d] and the words of each hidden post. `community` (vocabulary,) may hold zeros.
 
-        The `pooled` commonest terms count as one: they fill every post and tell little.
+        The `pooled` terms, of which term 0 must be one, all count as that one term.
         """
         texts, words = hidden
         uses = texts.data * np.repeat(np.minimum(words, _MOST_WORDS), np.diff(texts.indptr))
         known = community[texts.indices] > 0
-        terms, place = np.unique(
-            np.where(texts.indices < pooled, 0, texts.indices)[known], return_inverse=True
-        )
+        merged = texts.indices if pooled is None else np.where(pooled[texts.indices], 0, texts.indices)
+        terms, place = np.unique(merged[known], return_inverse=True)
         column, usual = np.full(len(community), -1, np.int32), community[terms]
         column[terms] = np.arange(len(terms))
-        if pooled and column[0] == 0:
-            column[:pooled], usual[0] = 0, community[:pooled].sum()
+        if pooled is not None and 0 in terms:
+            column[pooled], usual[0] = 0, community[pooled].sum()
         shares = Matrix(*_project(*posts, column))
-        return cls(own, features, shares, np.bincount(place, uses[known]), usual)
+        return cls(own, features, shares, np.bincount(place, uses[known]).astype(np.float64), usual)
 
 
 class Course:
     """Lessons end to end, with the features of own posts, and of friends', standardised across them all."""
 
     def __init__(self, lessons: Sequence[Lesson]) -> None:
-        from scipy.sparse import csr_array
-
         sizes = np.array([(lesson.own, len(lesson.features) - lesson.own) for lesson in lessons])
         self._present = sizes > 0
         self._group = np.repeat(np.arange(sizes.size), sizes.ravel())  # Of a post: its lesson and side.
@@ -67,7 +65,7 @@ class Course:
         ]
         widths = [len(lesson.counts) for lesson in lessons]
         blocks, starts = [lesson.shares for lesson in lessons], np.cumsum([0, *widths]).tolist()
-        self._shares = csr_array(
+        self._shares = scipy.sparse.csr_array(
             (
                 np.concatenate([block.data for block in blocks]),
                 np.concatenate([block.indices + at for block, at in zip(blocks, starts, strict=False)]),
@@ -133,7 +131,6 @@ def most_probable(
     bounds: Sequence[tuple[float, float | None]],
 ) -> Doubles:
     """Maximise a log `likelihood`, which also gives its gradient, under a normal prior around `prior`."""
-    from scipy.optimize import minimize
     from threadpoolctl import threadpool_limits
 
     def loss(flat: Doubles) -> tuple[float, Doubles]:
@@ -143,7 +140,9 @@ def most_probable(
         return (penalty - value) / observations, (_PRIOR_STRENGTH * away - gradient).ravel() / observations
 
     with threadpool_limits(1):
-        found = minimize(loss, prior.ravel(), jac=True, bounds=bounds, options={"maxiter": 40, "ftol": 1e-6})
+        found = scipy.optimize.minimize(
+            loss, prior.ravel(), jac=True, bounds=bounds, options={"maxiter": 40, "ftol": 1e-6}
+        )
     return np.reshape(found.x, prior.shape)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 
 from chimein.kernels import Doubles
 from chimein.personal.neighbourhood import Neighbourhood
@@ -31,9 +32,7 @@ class HeldOut:
         self._uses = counts[0][:, terms].sum(axis=0) / max(len(texts.terms), 1)
         self._rivalry = bool(rivals)
         if rivals:
-            from scipy.sparse import vstack
-
-            self._texts = vstack(counts)[:, terms].tocsr()
+            self._texts = scipy.sparse.vstack(counts)[:, terms].tocsr()
             self._to_beat = np.max([self._texts @ np.log(model[terms]) for model, _ in rivals], axis=0)
             self._mine = np.arange(len(self._to_beat)) < texts.shape[0]
 

@@ -59,14 +59,14 @@ def enrich(
     """
     gather(history, member, moment, work)
     describe(history, bags, moment, work)
-    own = work.sizes[OWN] + 0
+    own = work.sizes[OWN]
     count = own + work.sizes[FRIENDS]
     for i in range(count):
         field = field_of(weights, int(i >= own), work.features, i)
         work.shares[i] = 1 / (1 + math.exp(-field)) if bags.words[work.rows[i]] > 0 else 0.0
     left = apportion(weights, work.shares[:count], own)
     for i in range(count):
-        _pour(bags, work.rows[i] + 0, work.shares[i], int(i >= own), work)
+        _pour(bags, work.rows[i], work.shares[i], int(i >= own), work)
     return left
 
 
@@ -88,14 +88,14 @@ def describe(history: HistoryView, bags: BagsView, moment: Moment, work: Workspa
         work.keys[slot] = EMPTY
     square = 0.0
     for i in range(len(own)):
-        square += _pour(bags, own[i] + 0, 1.0, _BASE + 0, work)
+        square += _pour(bags, own[i], 1.0, _BASE, work)
     # Ages run from the newest post drawn on, so that a model changes only when its posts do.
     newest = -math.inf
     for i in range(count):
         newest = max(newest, history.posts[work.rows[i]].time)
     for i in range(count):
-        row, theirs = work.rows[i] + 0, i >= len(own)
-        first, last = before(history.by_author, history.posts[row].author + 0, moment)
+        row, theirs = work.rows[i], i >= len(own)
+        first, last = before(history.by_author, history.posts[row].author, moment)
         work.features[i, 0] = math.log(max(bags.words[row], 1))
         work.features[i, 1] = math.log1p((newest - history.posts[row].time) / _HOUR)
         work.features[i, 2] = math.log(last - first)
@@ -112,7 +112,7 @@ def _pour(bags: BagsView, row: int, share: float, column: int, work: Workspace) 
     for i in range(start, end):
         read += bags.items[i].share
     for i in range(start, end):
-        term, added = bags.items[i].term + 0, bags.items[i].share * (share / read)
+        term, added = bags.items[i].term, bags.items[i].share * (share / read)
         slot = slot_of(work.keys, term)
         if work.keys[slot] == EMPTY:
             work.keys[slot] = term
@@ -126,7 +126,7 @@ def _pour(bags: BagsView, row: int, share: float, column: int, work: Workspace) 
 def _cosine(bags: BagsView, row: int, base_square: float, work: Workspace) -> float:
     product = square = 0.0
     for i in range(bags.spans[row, 0], min(bags.spans[row, 1], bags.spans[row, 0] + work.terms)):
-        share, slot = bags.items[i].share, slot_of(work.keys, bags.items[i].term + 0)
+        share, slot = bags.items[i].share, slot_of(work.keys, bags.items[i].term)
         square += share * share
         if work.keys[slot] != EMPTY:
             product += share * work.mass[slot, _BASE]

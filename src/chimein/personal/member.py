@@ -75,11 +75,11 @@ class MemberModel:
         return self._conditional(np.full(len(terms), context.terms[-1] if len(context.terms) else -1), terms)
 
     def log_probabilities(self, texts: Sequence[str]) -> Doubles:
-        """The natural logarithm of each text's probability. Words outside the vocabulary are skipped."""
+        """The natural log of each text's probability. Words outside the vocabulary are skipped."""
         return self.score(Texts.read(self._bags, texts))
 
     def perplexity(self, texts: Sequence[str]) -> float:
-        """Equation 11, over all the texts' words together. With no known word, it is that of a blind guess."""
+        """Equation 11, over all the texts' words together. With no known word, that of a blind guess."""
         read = Texts.read(self._bags, texts)
         if not len(read.terms):
             return float(max(read.shape[1], 1))

@@ -1,12 +1,13 @@
 """The public class: settings, a history, and members' models built from it on demand."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from chimein import progress
 from chimein.community import Community
@@ -36,7 +37,7 @@ from chimein.personal.parameters import Parameters
 from chimein.personal.profile import Profile
 from chimein.personal.search import Weighting
 from chimein.personal.shared import Shared, learn_shared
-from chimein.personal.smoothing import SMOOTHERS, Base
+from chimein.personal.smoothing import SMOOTHERS, Base, smoothed_base
 from chimein.personal.texts import Texts
 from chimein.personal.vocabulary import Vocabulary
 
@@ -90,7 +91,10 @@ class PersonalLanguageModel(Model[_State]):
         if self.smoothing is not None:
             require(not callable(self.smoother), "smoothing is for a named smoother; leave it out")
             most = SMOOTHERS[str(self.smoother or "dirichlet")].most
-            require(0 < self.smoothing <= most, f"smoothing must be over 0 and at most {most:g}")
+            require(
+                0 < self.smoothing <= most and math.isfinite(self.smoothing),
+                f"smoothing must be over 0 and at most {most:g}",
+            )
         require(self.min_count >= 1, f"min_count must be at least 1, not {self.min_count}")
         self._check_size(1 if self.max_posts is None else self.max_posts)
 
@@ -142,7 +146,6 @@ class PersonalLanguageModel(Model[_State]):
         state, factors = self._state, self._factors
         near = self._neighbourhood(user, posts)
         alpha, beta, edges = np.zeros(0), np.zeros(0), 0
-        base = self._base
         if state.shared is not None:
             shares, edges = state.shared.weigh(near, factors)
             alpha, beta = state.shared.weights[FRIENDS], state.shared.beta
@@ -156,7 +159,7 @@ class PersonalLanguageModel(Model[_State]):
             point = self._search(weighting, near, held_out, rivals or {})
             _, relevant, alpha, beta, edges = weighting.at(point)
         own = np.full(near.own, (1 - relevant.sum()) / max(near.own, 1))
-        mixture = Mixture(near, (1 - FLOOR) * np.concatenate([own, relevant]), base)
+        mixture = Mixture(near, (1 - FLOOR) * np.concatenate([own, relevant]), self._base)
         return self._model(user, mixture, alpha, beta, edges)
 
     def perplexity(self, user: str, texts: Sequence[str]) -> float:
@@ -173,7 +176,7 @@ class PersonalLanguageModel(Model[_State]):
         named = {each.user if isinstance(each, MemberModel) else str(each): each for each in candidates}
         require(bool(named), "give at least one candidate")
         state, read = self._state, Texts.read(self._state.bags, texts)
-        witness = Witness(read, state.background)
+        witness = Witness(read, state.bags.history, state.background)
         scores = np.empty((read.shape[0], len(named)))
         for column, (user, given) in zip(scores.T, progress.track(named.items(), "Scoring"), strict=True):
             model = given if isinstance(given, MemberModel) else self.member(user)
@@ -181,12 +184,11 @@ class PersonalLanguageModel(Model[_State]):
             if state.shared is None or self.order > 1:
                 column[:] = model.score(read)
             else:
-                column[:] = (witness.evidence(model._mixture.probabilities()) * state.shared.trust).sum(
-                    axis=1
-                )
+                column[:] = (witness.evidence(model._mixture) * state.shared.trust).sum(axis=1)
         users = list(named)
         return [
-            Guess(users[row.argmax()], dict(zip(users, softmax(row).tolist(), strict=True))) for row in scores
+            Guess(users[row.argmax()], dict(zip(users, scipy.special.softmax(row).tolist(), strict=True)))
+            for row in scores
         ]
 
     @property
@@ -240,17 +242,7 @@ class PersonalLanguageModel(Model[_State]):
         return Neighbourhood(state.bags, state.background, member, own, relevant)
 
     def _base(self, near: Neighbourhood) -> Doubles:
-        """P[u], smoothed: (vocabulary,)."""
-        counts, community = near.base * near.words[: near.own].sum(), near.background.probability
-        if not near.own:
-            return community
-        if not callable(self.smoother):
-            smoother = SMOOTHERS[self.smoother or "dirichlet"]
-            return smoother.smooth(counts, community, self.smoothing or smoother.usual)
-        base = np.asarray(self.smoother(counts, community.copy()), np.float64)
-        proper = base.shape == counts.shape and base.min() >= 0 and abs(base.sum() - 1) < 1e-6
-        require(proper, f"the smoother must give {len(counts):,} probabilities that sum to 1")
-        return base
+        return smoothed_base(near, self.smoother or "dirichlet", self.smoothing)
 
     def _search(
         self,
@@ -296,8 +288,8 @@ class PersonalLanguageModel(Model[_State]):
             "history": state.bags.history.to_contents(),
             "vocabulary": state.bags.parameters.vocabulary.to_contents(),
             "background": {"counts": state.background.counts, "clannishness": state.background.clannishness},
-            "shared": state.shared and vars(state.shared),
-            "pairs": state.pairs and state.pairs._asdict(),
+            "shared": state.shared and state.shared.to_contents(self._factors),
+            "pairs": state.pairs and {"keys": state.pairs.keys, "counts": state.pairs.counts},
         }
 
     def _restore(self, contents: Contents) -> _State:
@@ -305,6 +297,6 @@ class PersonalLanguageModel(Model[_State]):
         return _State(
             Bags(History.from_contents(contents["history"]), parameters),
             Background(**contents["background"]),
-            contents["shared"] and Shared(**contents["shared"]),
+            contents["shared"] and Shared.from_contents(contents["shared"], self._factors),
             contents["pairs"] and Pairs(**contents["pairs"]),
         )

@@ -5,13 +5,15 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from chimein.history import ALWAYS, History, HistoryView, Moment
+from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Flags, Ints, Longs, Records, kernel
 from chimein.personal.background import Background
 from chimein.personal.bags import Bags
 from chimein.personal.relevant import FRIEND, find_follows, find_friends, friends_posts, own_posts
+from chimein.text import mention_of
 
 Relevant = Literal["circle", "friends", "friends-of-friends"]
 
@@ -37,7 +39,7 @@ class Neighbourhood:
     """
 
     def __init__(self, bags: Bags, background: Background, member: int, own: Ints, relevant: Ints) -> None:
-        self.history, self.background, self.member = bags.history, background, member
+        self.bags, self.history, self.background, self.member = bags, bags.history, background, member
         self.friends = friends_of(self.history, member, own)["member"]
         rows = np.concatenate([own, relevant])
         matrix, listed = bags.matrix(rows, len(background.counts))
@@ -49,7 +51,7 @@ class Neighbourhood:
         self.posts: Records = self.history.posts.take(self.rows)
         """With the fields time, author, conversation, channel and shares."""
         parts = matrix.data, matrix.indices, matrix.indptr[np.append(True, worded)]
-        self.matrix = csr_array(parts, (len(self.rows), len(background.counts)))
+        self.matrix = scipy.sparse.csr_array(parts, (len(self.rows), len(background.counts)))
         """P[d]: (posts, vocabulary)."""
 
     def __len__(self) -> int:
@@ -113,7 +115,9 @@ def ties_of(history: History, members: Longs, *, followers: bool) -> Ties:
 
 
 def mentions_of(history: History, member: int) -> Ints:
-    handle = history.mentions.handle(history.name_of(member) if member >= 0 else None)
+    handle = (
+        history.mentions.handles.find(mention_of(history.name_of(member))) if member != NOBODY else NOBODY
+    )
     return history.mentions.by_handle[handle][::-1][:_MOST_MENTIONS]
 
 
@@ -129,7 +133,7 @@ def relevant_posts(history: History, member: int, own: Ints, relevant: Relevant,
     rows = np.zeros(min(most, POSTS_PER_FRIEND * len(people)), np.int32)
     rows = np.concatenate([*near, rows[: friends_posts(history.view, people, ALWAYS, rows)]])
     rows = rows[_firsts(rows)]
-    return rows[history.posts["author"][rows] != member][:most]
+    return rows.compress(history.posts["author"][rows] != member)[:most]
 
 
 def _joined(friends: Records, others: Longs, member: int) -> Records:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chimein.kernels import Doubles, Longs, vector_kernel
 
@@ -28,7 +29,7 @@ class Graph:
         place = np.empty_like(order)
         place[order] = np.arange(len(order))
         self._offsets = np.searchsorted(receivers[order], np.arange(variables + 1))
-        self._opposite = np.roll(place, self.edges)[order].astype(np.uint32)
+        self._opposite = np.roll(place, self.edges)[order].astype(np.uint32)  # Unsigned: no check for -1.
         self._edge = np.tile(np.arange(self.edges), 2)[order]
         self._messages = np.ones(len(order))
 
@@ -47,7 +48,12 @@ class Graph:
 
 @vector_kernel
 def _sweep(
-    prior: Doubles, agreement: Doubles, offsets: Longs, opposite: Longs, messages: Doubles, odds: Doubles
+    prior: Doubles,
+    agreement: Doubles,
+    offsets: Longs,
+    opposite: NDArray[np.uint32],
+    messages: Doubles,
+    odds: Doubles,
 ) -> bool:
     """Update variable after variable until their `odds` settle. A message is the one ratio m(1) / m(0)."""
     outgoing = np.empty(len(messages))

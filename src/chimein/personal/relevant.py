@@ -28,7 +28,7 @@ def own_posts(history: HistoryView, member: int, moment: Moment, rows: Ints) -> 
 def find_follows(
     history: HistoryView, follows: TimelinesView, member: int, moment: Moment, found: Records
 ) -> int:
-    """Fill `found` with the other ends of the member's latest `follows`, if they have posted. Returns how many."""
+    """Fill `found` with the other ends of the latest `follows` who have posted, and return how many."""
     count = 0
     start, end = before(follows, member, Moment(moment.time, 0))
     for i in range(end - 1, max(start, end - _FOLLOWS_PER_PLACE * len(found)) - 1, -1):
@@ -56,11 +56,11 @@ def find_friends(history: HistoryView, member: int, own: Ints, moment: Moment, f
     for i in range(len(friends)):
         if i < len(own):
             post = history.posts[own[i]]
-            count = _befriend(friends, count, post.recipient + 0, post.time)
+            count = _befriend(friends, count, post.recipient, post.time)
         if i < end - start:
-            reply = history.by_recipient.entries[end - 1 - i].row + 0
+            reply = history.by_recipient.entries[end - 1 - i].row
             if shares_conversation(history.posts, reply, own):
-                count = _befriend(friends, count, history.posts[reply].author + 0, history.posts[reply].time)
+                count = _befriend(friends, count, history.posts[reply].author, history.posts[reply].time)
     return count
 
 

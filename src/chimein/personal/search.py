@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from chimein.kernels import Doubles
 from chimein.personal.factors import MOST_BETA, Factors
@@ -84,7 +84,7 @@ class Weighting:
         elif self._name == "ps":
             weights = point[1:]
         elif self._name == "lr":
-            weights = expit(self._features @ alpha)
+            weights = scipy.special.expit(self._features @ alpha)
         else:
             couplings = self._edges.couplings(beta)
             weights = self._graph.propagate(self._features @ alpha, couplings, warm=True).marginals

@@ -5,31 +5,32 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from chimein import parallel
 from chimein.history import History
 from chimein.kernels import Doubles, Ints, Longs
+from chimein.modelfile import Contents
 from chimein.personal.attribution import PRIOR_TRUST, Witness, fit_trust
-from chimein.personal.background import Background, Tally
+from chimein.personal.background import Tally
 from chimein.personal.bags import Bags, Matrix
 from chimein.personal.factors import MOST_BETA, Edges, Factors
 from chimein.personal.fitting import Course, Lesson
+from chimein.personal.member import Mixture
 from chimein.personal.mixing import BIAS, FRIENDS, OWN, apportion, prior_weights
 from chimein.personal.neighbourhood import Neighbourhood, latest_posts
 from chimein.personal.propagation import Graph
 from chimein.personal.search import pattern_search
 from chimein.personal.texts import Texts
 
-LINKED_POSTS = 96
+LINKED_POSTS = 64
 """Pair terms join this many of a member's weightiest relevant posts."""
 
 _COHORT = 24
 _MOST_COHORTS = 24
-_MOST_TERMS = 24_000_000  # In all the lessons' posts: this bounds a fit's time and memory.
+_MOST_TERMS = 11_000_000  # In all the lessons' posts: this bounds a fit's time and memory.
 _HIDDEN_POSTS = 24
 _KEPT_POSTS = (0, 1, 1, 1, 2, 3, 5, 8, 20, 100)
-_POOLED_TERMS = 40
 _COST_OF_BETA = 5.0
 
 Gather = Callable[[int, Ints], Ints]
@@ -46,14 +47,33 @@ class Shared:
 
     def weigh(self, near: Neighbourhood, factors: Factors) -> tuple[Doubles, int]:
         """λ of each post, and the number of edges."""
-        fields = self._fields(_centred(factors.describe(near), near.own), near.own)
-        shares, edges = expit(fields), 0
+        fields = self._fields(_describe(near, factors), near.own)
+        shares, edges = scipy.special.expit(fields), 0
         if self.beta.any():
             posts = _weightiest(fields, near.own)
             links = factors.connect(near, posts)
             shares[posts], edges = _marginals(fields[posts], links, self.beta), len(links.first)
         apportion(self.weights, shares, near.own)
         return shares, edges
+
+    def to_contents(self, factors: Factors) -> Contents:
+        """Weights go by their features' names, so that a file outlives the addition of a feature."""
+        return {
+            "alpha": dict(zip(factors.local, self.weights[FRIENDS, :BIAS].tolist(), strict=True)),
+            "beta": dict(zip(factors.pair, self.beta.tolist(), strict=True)),
+            "own_length": self.weights[OWN, 0],
+            "mixing": self.weights[:, BIAS:],
+            "trust": self.trust,
+        }
+
+    @classmethod
+    def from_contents(cls, contents: Contents, factors: Factors) -> "Shared":
+        weights = prior_weights(len(factors.local))
+        weights[FRIENDS, :BIAS] = [contents["alpha"].get(name, 0) for name in factors.local]
+        weights[OWN, 0], weights[:, BIAS:] = contents["own_length"], contents["mixing"]
+        return cls(
+            weights, np.array([contents["beta"].get(name, 0.0) for name in factors.pair]), contents["trust"]
+        )
 
     def _fields(self, features: Doubles, own: int) -> Doubles:
         parts = (features[:own], self.weights[OWN]), (features[own:], self.weights[FRIENDS])
@@ -116,7 +136,9 @@ def _make_new(
     unwritten = np.setdiff1d(everything, remaining)
     background = tally.swapping(Tally.of(bags, everything), Tally.of(bags, remaining)).background()
     community = background.probability * (background.counts > 0)
-    pooled = _POOLED_TERMS * bags.parameters.vocabulary.every_token
+    # Learning from every term would chase the day's news, which says nothing of who is writing.
+    pooled = ~background.clannish
+    pooled[:1] = True
 
     def pupil(member: int) -> _Pupil:
         own, posts = kept[member], members[member]
@@ -129,7 +151,7 @@ def _make_new(
         near = Neighbourhood(bags, background, member, own, relevant)
         texts, listed = bags.matrix(hidden, len(community))
         matrix = Matrix(near.matrix.data, near.matrix.indices, near.matrix.indptr)
-        features, words = _centred(factors.describe(near), near.own), bags.view.words[hidden] * listed
+        features, words = _describe(near, factors), bags.view.words[hidden] * listed
         return _Pupil(near, hidden, Lesson.of(near.own, features, matrix, (texts, words), community, pooled))
 
     return [each for each in map(pupil, members) if len(each.near) and len(each.lesson.counts)]
@@ -140,10 +162,16 @@ def _newest_first(history: History, member: int, rows: Ints) -> Ints:
     return latest[np.isin(latest, rows)]
 
 
-def _centred(features: Doubles, own: int) -> Doubles:
-    """Relevant posts are judged against the member's others, whose features grow with the member's history."""
-    if len(features) > own:
-        features[own:] -= features[own:].mean(axis=0)
+def _describe(near: Neighbourhood, factors: Factors) -> Doubles:
+    """Relevant posts are judged against one another, since many features grow with a member's history.
+
+    The member's own are judged by length alone, in the first column.
+    """
+    features = factors.describe(near)
+    features[: near.own] = 0
+    features[: near.own, 0] = np.log(near.words[: near.own])
+    if len(near) > near.own:
+        features[near.own :] -= features[near.own :].mean(axis=0)
     return features
 
 
@@ -163,7 +191,7 @@ def _best_beta(shared: Shared, pupils: list[_Pupil], factors: Factors) -> Double
     edges = [factors.connect(pupil.near, posts) for pupil, posts in zip(pupils, linked, strict=True)]
 
     def loss(beta: Doubles) -> float:
-        marginals = [expit(its) for its in fields]
+        marginals = [scipy.special.expit(its) for its in fields]
         for result, its, posts, links in zip(marginals, fields, linked, edges, strict=True):
             result[posts] = _marginals(its[posts], links, beta)
         likelihood, _, _ = course.judge(shared.weights, np.concatenate(marginals))
@@ -175,13 +203,13 @@ def _best_beta(shared: Shared, pupils: list[_Pupil], factors: Factors) -> Double
 
 def _trial(bags: Bags, shared: Shared, cohort: list[_Pupil]) -> tuple[Doubles, Longs]:
     """The evidence for each of the cohort as the author of each hidden post, and the true authors."""
-    background: Background = cohort[0].near.background
-    witness = Witness(Texts.posted(bags, np.concatenate([pupil.hidden for pupil in cohort])), background)
+    hidden = Texts.posted(bags, np.concatenate([pupil.hidden for pupil in cohort]))
+    witness = Witness(hidden, bags.history, cohort[0].near.background)
     evidence = []
     for near, _, lesson in cohort:
-        shares = expit(shared._fields(lesson.features, near.own))
-        left = apportion(shared.weights, shares, near.own)
-        evidence.append(witness.evidence(near.matrix.T @ shares + left * background.probability))
+        shares = scipy.special.expit(shared._fields(lesson.features, near.own))
+        apportion(shared.weights, shares, near.own)
+        evidence.append(witness.evidence(Mixture(near, shares)))
     return np.stack(evidence, axis=1), np.repeat(
         np.arange(len(cohort)), [len(pupil.hidden) for pupil in cohort]
     )

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from chimein.errors import require
 from chimein.kernels import Doubles
+from chimein.personal.neighbourhood import Neighbourhood
 
 Base = Callable[[Doubles, Doubles], Doubles]
 """From the member's counts and the community's model, to the member's base model P[u]."""
@@ -18,7 +20,8 @@ def additive(counts: Doubles, community: Doubles, added: float) -> Doubles:
 
 def absolute(counts: Doubles, community: Doubles, discount: float) -> Doubles:
     taken = np.minimum(counts, discount)
-    return (counts - taken + taken.sum() * community) / float(counts.sum())
+    smoothed: Doubles = (counts - taken + taken.sum() * community) / counts.sum()
+    return smoothed
 
 
 def jelinek_mercer(counts: Doubles, community: Doubles, share: float) -> Doubles:
@@ -41,3 +44,16 @@ SMOOTHERS = {
     "jelinek-mercer": Smoother(jelinek_mercer, 0.9, 1.0),
     "dirichlet": Smoother(dirichlet, 1000.0, math.inf),
 }
+
+
+def smoothed_base(near: Neighbourhood, smoother: str | Base, constant: float | None) -> Doubles:
+    """P[u]. The counts are equation 1 times the member's words; with none, it is the community's model."""
+    counts, community = near.base * near.words[: near.own].sum(), near.background.probability
+    if not near.own:
+        return community
+    if isinstance(smoother, str):
+        return SMOOTHERS[smoother].smooth(counts, community, constant or SMOOTHERS[smoother].usual)
+    base = np.asarray(smoother(counts, community.copy()), np.float64)
+    proper = base.shape == counts.shape and base.min() >= 0 and abs(base.sum() - 1) < 1e-6
+    require(proper, f"the smoother must give {len(counts):,} probabilities that sum to 1")
+    return base

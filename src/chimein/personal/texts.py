@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from chimein.errors import require
 from chimein.kernels import Ints, Longs
@@ -18,6 +18,7 @@ class Texts(NamedTuple):
     terms: Longs
     text_of: Longs
     shape: tuple[int, int]  # (texts, vocabulary)
+    tokens: Tokens
 
     @classmethod
     def read(cls, bags: Bags, texts: Sequence[str]) -> "Texts":
@@ -37,11 +38,11 @@ class Texts(NamedTuple):
         terms, size = term_of[tokens.ids].astype(np.int64), len(bags.parameters.vocabulary)
         listed = (terms >= 0) & (terms < size)
         text_of = np.repeat(np.arange(len(tokens)), np.diff(tokens.offsets))
-        return cls(terms[listed], text_of[listed], (len(tokens), size))
+        return cls(terms[listed], text_of[listed], (len(tokens), size), tokens)
 
     def previous(self) -> Longs:
         """The term before each, or -1 at the start of a text."""
         return np.where(np.diff(self.text_of, prepend=-1) > 0, -1, np.roll(self.terms, 1))
 
-    def counts(self) -> csr_array:
-        return csr_array((np.ones(len(self.terms)), (self.text_of, self.terms)), self.shape)
+    def counts(self) -> "scipy.sparse.csr_array":
+        return scipy.sparse.csr_array((np.ones(len(self.terms)), (self.text_of, self.terms)), self.shape)
