@@ -1,34 +1,15 @@
 """`chimein import`: from any export to the clean table."""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-from chimein.cli.output import AsJson, show, tell, writable_table
+from chimein.cli.output import AsJson, OutputFile, show, tell
 from chimein.cli.sources import Posts, takes_posts
 from chimein.errors import require
 
 
 @takes_posts
-def import_posts(
-    posts: Posts,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            dir_okay=False,
-            callback=writable_table,
-            help="The table to write: .parquet, .csv, .tsv, .jsonl or .json. Without it, only check.",
-        ),
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
+def import_posts(posts: Posts, output: OutputFile = None, as_json: AsJson = False) -> None:
     """Turn exports into one clean table.
 
-    It says what was read, and what was left out and why.
+    It says what was read, and what was left out and why. Without --output it does only that.
     """
     import polars as pl
 

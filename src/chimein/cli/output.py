@@ -36,7 +36,7 @@ OutputFile = Annotated[
         metavar="FILE",
         dir_okay=False,
         callback=writable_table,
-        help="Write a .csv, .tsv, .parquet, .jsonl or .json file instead of a table.",
+        help="Write the result to a .csv, .tsv, .parquet, .jsonl or .json file.",
     ),
 ]
 

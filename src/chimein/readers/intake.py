@@ -106,7 +106,15 @@ class Intake:
         """The good rows of `cells` in the table's schema. `places` has the line or row that each is from."""
         schema = self.table.schema
         given = [column for column in cells if column.name in schema and column.count()]
-        table = conform(pl.DataFrame(list(map(self._typed, given)), height=len(cells)), schema)
+        columns = []
+        for column in given:
+            try:
+                columns.append(self._typed(column))
+            except pl.exceptions.PolarsError as error:
+                raise InputError(
+                    f"{self.source}: {column.name} cannot be read from {column.dtype} values: save it as text"
+                ) from error
+        table = conform(pl.DataFrame(columns, height=len(cells)), schema)
         for role in self.table.filled:
             if table[role].has_nulls():
                 places = pl.int_range(1, len(cells) + 1, eager=True) if places is None else places

@@ -29,7 +29,9 @@ def from_columns(
     roles = intake.table.match(names, intake.options.columns, intake.source)
     cells = pl.DataFrame({role: column(at) for role, at in roles.items()})
     for role, kind in cells.schema.items():
-        if kind.is_nested() or kind == pl.Object:
+        if kind in (pl.Categorical, pl.Enum):
+            cells = cells.with_columns(cells[role].cast(pl.String))
+        elif kind.is_nested() or kind == pl.Object:
             raise InputError(
                 f"{intake.source}: the column {names[roles[role]]!r} holds lists or objects: flatten it, "
                 f"or give {role} another with --column {role}=NAME"
