@@ -51,8 +51,13 @@ def step(function: Function) -> Function:
     return _compiled(function, _nrt=False)
 
 
+def inner(function: Function) -> Function:
+    """A `step` that only kernels may call. An entry from Python would take longer to compile than its body."""
+    return _compiled(function, _nrt=False, no_cpython_wrapper=True)
+
+
 def inlined(function: Function) -> Function:
-    """A `step` that only kernels can call, copied into them: passing its arrays would outweigh its work."""
+    """An `inner` step that is copied into its callers: passing its arrays would outweigh its work."""
     return _compiled(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
@@ -95,7 +100,7 @@ def slot_of(keys: Ints, key: int) -> int:
     return slot
 
 
-@step
+@inner
 def claim(keys: Ints, values: Records, key: int) -> int:
     """The slot of `key`. A new key's record is set to the last of `values`, which is kept blank."""
     slot = slot_of(keys, key)
@@ -105,20 +110,20 @@ def claim(keys: Ints, values: Records, key: int) -> int:
     return slot
 
 
-@step
+@inner
 def look_up(keys: Ints, key: int) -> int:
     """The slot of `key`, or that of the blank record if it was never claimed."""
     slot = slot_of(keys, key)
     return len(keys) if keys[slot] == EMPTY else slot
 
 
-@step
+@inner
 def clear(keys: Ints) -> None:
     for slot in range(len(keys)):
         keys[slot] = EMPTY
 
 
-@step
+@inner
 def contains(ordered: Longs, value: int) -> bool:
     low, high = 0, len(ordered)
     while low < high:

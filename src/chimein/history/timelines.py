@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chimein.history.columns import Column
-from chimein.kernels import Doubles, Ints, Records, step
+from chimein.kernels import Doubles, Ints, Records, inner, step
 
 BLOCK = np.dtype([("start", np.int64), ("size", np.int32), ("room", np.int32)])
 ENTRY = np.dtype([("time", np.float64), ("row", np.int32)])
@@ -104,12 +104,12 @@ def _ordered(keys: Ints, times: Doubles, rows: Ints) -> tuple[Ints, Records]:
     return keys[order].astype(np.int32, copy=False), entries
 
 
-@step
+@inner
 def _precedes(entry: Any, time: float, row: int) -> bool:
     return bool(entry.time < time or (entry.time == time and entry.row < row))
 
 
-@step
+@inner
 def _run_end(keys: Ints, first: int) -> int:
     end = first + 1
     while end < len(keys) and keys[end] == keys[first]:
@@ -117,7 +117,7 @@ def _run_end(keys: Ints, first: int) -> int:
     return end
 
 
-@step
+@inner
 def _new_room(blocks: Records, key: int, added: int) -> int:
     """The size of the block that `key` must move to, or 0 if it can stay."""
     size, room = blocks[key].size + added, blocks[key].room

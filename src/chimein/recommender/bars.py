@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chimein.history import History
-from chimein.kernels import Longs, contains, step
+from chimein.kernels import Longs, contains, inner
 from chimein.recommender.removals import Removals
 
 
@@ -27,6 +27,6 @@ class Bars(NamedTuple):
         return cls(*(np.sort(np.array(found, np.int64)) for found in numbers))
 
 
-@step
+@inner
 def barred(pairs: Longs, member: int, other: int) -> bool:
     return len(pairs) > 0 and contains(pairs, member << 32 | other)

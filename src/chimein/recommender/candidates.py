@@ -7,7 +7,7 @@ import numpy as np
 
 from chimein.history import Moment, TimelinesView, before, just_before
 from chimein.ids import NOBODY
-from chimein.kernels import EMPTY, Ints, Longs, Records, clear, contains, kernel, slot_of, step
+from chimein.kernels import EMPTY, Ints, Longs, Records, clear, contains, inner, kernel, slot_of, step
 from chimein.recommender.bars import barred
 from chimein.recommender.scene import Scene, last_own, opening_of
 
@@ -71,7 +71,7 @@ def allowed(scene: Scene, question: Records, wanted: Wanted, conversations: Ints
     return kept[:count]
 
 
-@step
+@inner
 def _may_show(scene: Scene, member: int, conversation: int, moment: Moment, wanted: Wanted) -> bool:
     history, bars, posts = scene.history, scene.bars, scene.history.posts
     start, end = before(history.by_conversation, conversation, moment)
@@ -138,7 +138,7 @@ def _find_conversations(scene: Scene, question: Records, wanted: Wanted, found: 
             _offer_latest(scene, themes.by_keyword, keyword, 2, member, moment, wanted, found)
 
 
-@step
+@inner
 def _offer_latest(
     scene: Scene,
     timelines: TimelinesView,
@@ -155,7 +155,7 @@ def _offer_latest(
         _offer(scene, member, conversation, moment, wanted, found)
 
 
-@step
+@inner
 def _offer(
     scene: Scene, member: int, conversation: int, moment: Moment, wanted: Wanted, found: Found
 ) -> None:
@@ -183,7 +183,7 @@ def _find_members(scene: Scene, question: Records, conversation: int, found: Fou
         _invite(scene, follower, conversation, moment, found)
 
 
-@step
+@inner
 def _invite_authors(
     scene: Scene,
     timelines: TimelinesView,
@@ -202,7 +202,7 @@ def _invite_authors(
         _invite(scene, scene.history.posts[timelines.entries[entry].row].author, conversation, moment, found)
 
 
-@step
+@inner
 def _invite(scene: Scene, member: int, conversation: int, moment: Moment, found: Found) -> None:
     history = scene.history
     if member == NOBODY or not _is_new(found, member):
@@ -217,12 +217,12 @@ def _invite(scene: Scene, member: int, conversation: int, moment: Moment, found:
         _keep(found, member)
 
 
-@step
+@inner
 def _is_new(found: Found, number: int) -> bool:
     return bool(found.count[0] < len(found.items) and found.keys[slot_of(found.keys, number)] == EMPTY)
 
 
-@step
+@inner
 def _keep(found: Found, number: int) -> None:
     found.keys[slot_of(found.keys, number)] = found.items[found.count[0]] = number
     found.count[0] += 1

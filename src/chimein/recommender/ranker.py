@@ -12,23 +12,31 @@ from chimein.recommender import forest
 from chimein.recommender.forest import Forest
 from chimein.recommender.signals import SIGNALS
 
+# Weights on the inverse hyperbolic sine of a signal: a logarithm that also takes 0 and negative values.
 CONVERSATION_RULE = {
-    "heat": 1.0,
-    "joined": 1.5,
-    "replied": 1.5,
-    "mentioned": 2.0,
+    "idle": -0.35,
+    "posts_since_last": -0.15,
+    "posts_since_start": -0.35,
+    "joined": 2.0,
+    "replied": 1.8,
+    "mentioned": 1.8,
+    "own_posts_since_last": -1.2,
     "follows_starter": 0.5,
     "channel_affinity": 0.5,
-    "topic_match": 0.2,
-    "opening_lift": 0.5,
+    "topic_match": 0.5,
+    "opening_lift": 0.65,
 }
 MEMBER_RULE = {
-    "join_rate": 1.0,
-    "mentioned": 2.0,
+    "join_rate": 0.65,
+    "member_idle": -0.15,
+    "member_month": 0.15,
+    "mentioned": 1.8,
     "follows_starter": 0.5,
     "channel_affinity": 0.5,
-    "topic_match": 0.2,
-    "opening_lift": 0.5,
+    "topic_match": 0.35,
+    "opening_lift": 1.0,
+    "joined_word_match": 2.0,
+    "keyword_posts": 2.0,
 }
 
 
@@ -45,15 +53,17 @@ class Ranker:
 
     def scores(self, values: Floats) -> Doubles:
         """[rows], from signals [rows, signals]."""
-        columns, weights = self._rule
-        return np.asarray((values[:, columns] * weights).sum(axis=1) + forest.scores(self.trees, values))
+        return np.asarray(self._by_rule(values).sum(axis=1) + forest.scores(self.trees, values))
 
     def contributions(self, values: Floats, chosen: Longs) -> Doubles:
         """[chosen, signals]: what each signal adds to a score, beside a typical row of `values`."""
-        columns, weights = self._rule
-        credit = forest.contributions(self.trees, values[chosen])
-        credit[:, columns] += (values[chosen][:, columns] - values[:, columns].mean(axis=0)) * weights
+        credit, by_rule = forest.contributions(self.trees, values[chosen]), self._by_rule(values)
+        credit[:, self._rule[0]] += by_rule[chosen] - by_rule.mean(axis=0)
         return credit
+
+    def _by_rule(self, values: Floats) -> Doubles:
+        columns, weights = self._rule
+        return np.asarray(np.arcsinh(values[:, columns]) * weights)
 
     @cached_property
     def _rule(self) -> tuple[list[int], Doubles]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from chimein.history import History, HistoryView, Moment, TimelinesView, before, just_before
 from chimein.ids import NOBODY
-from chimein.kernels import Doubles, Floats, Records, step
+from chimein.kernels import Doubles, Floats, Records, inner
 from chimein.personal import Bags, BagsView, Parameters
 from chimein.recommender.bars import Bars
 from chimein.recommender.indexes import Themes, ThemesView
@@ -61,13 +61,13 @@ class Live:
         return Scene(*views, self._bars, self.personal.weights, self._topic_share)
 
 
-@step
+@inner
 def opening_of(history: HistoryView, conversation: int) -> int:
     """The row of the first post of a conversation that has one."""
     return int(history.by_conversation.entries[history.by_conversation.blocks[conversation].start].row)
 
 
-@step
+@inner
 def last_own(history: HistoryView, member: int, conversation: int, moment: Moment) -> int:
     """The row of the member's latest post in the conversation, or `NOBODY`. Walks the shorter timeline."""
     start, end = before(history.by_conversation, conversation, moment)
@@ -85,7 +85,7 @@ def last_own(history: HistoryView, member: int, conversation: int, moment: Momen
     return NOBODY
 
 
-@step
+@inner
 def place_of(timelines: TimelinesView, key: int, posts: Records, row: int) -> int:
     """How many posts of `key` came before the one at `row`."""
     start, end = before(timelines, key, just_before(posts[row].time, row))

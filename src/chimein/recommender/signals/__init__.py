@@ -67,4 +67,4 @@ def _describe(
             describe_membership(row, evidence, history, member, conversation, moment, now, circle)
             describe_ties(row, evidence, history, muted, member, conversation, moment, circle)
             describe_themes(row, signals.values[pair], scene, start, end, taste)
-            describe_words(row, scene, member, start, end, moment, now, taste)
+            describe_words(row, scene, member, start, end, moment, taste)

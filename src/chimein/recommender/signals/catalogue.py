@@ -31,7 +31,6 @@ GROUPS = {
         "direct_heat",
         "recent_people",
         "first_wait",
-        "starter_spoke_last",
         "latest_is_joiner",
         "latest_is_direct",
         "opening_words",
@@ -40,7 +39,6 @@ GROUPS = {
         "starter_draw",
         "starter_past_size",
         "latest_author_posts",
-        "newcomer_share",
         "community_pace",
         "community_slow_pace",
         "hour",
@@ -102,7 +100,7 @@ GROUPS = {
         *(f"mode_{mode}" for mode in range(MODES)),
     ),
     "personal": ("opening_lift", "recent_lift", "own_lift"),
-    "words": ("joined_word_match", "keyword_posts", "keyword_heat"),
+    "words": ("joined_word_match", "keyword_posts"),
 }
 
 SIGNALS = tuple(name for names in GROUPS.values() for name in names)

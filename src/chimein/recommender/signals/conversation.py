@@ -1,11 +1,10 @@
 """Signals of the conversation itself, which are the same for every member."""
 
-import math
 from typing import Any
 
 from chimein.history import HistoryView, Moment, before
 from chimein.ids import NOBODY
-from chimein.kernels import Ints, step
+from chimein.kernels import Ints, inner
 from chimein.personal import BagsView
 from chimein.recommender.scene import opening_of, place_of
 from chimein.recommender.signals.catalogue import NEVER
@@ -18,18 +17,18 @@ _BLINK = 120.0
 _PAST_POSTS = 8
 
 
-@step
+@inner
 def ago(now: float, time: float) -> float:
     return max(now - time, 0.0)
 
 
-@step
+@inner
 def idle_for(entries: Any, start: int, end: int, back: int, now: float) -> float:
     """The seconds since the `back`-th latest of a timeline's entries."""
     return ago(now, entries[end - back].time) if end - start >= back else NEVER
 
 
-@step
+@inner
 def describe_community(row: Any, history: HistoryView, moment: Moment, now: float) -> None:
     start, end = before(history.everything, 0, moment)
     row.community_pace = idle_for(history.everything.entries, start, end, 8, now)
@@ -37,7 +36,7 @@ def describe_community(row: Any, history: HistoryView, moment: Moment, now: floa
     row.hour = now % DAY
 
 
-@step
+@inner
 def describe_conversation(
     row: Any,
     history: HistoryView,
@@ -70,16 +69,15 @@ def describe_conversation(
 
     starter, count = posts[opening].author, 1
     people[0] = starter
-    heat = joiner_heat = direct_heat = 1e-12
     for entry in range(max(start, end - WINDOW), end):
         post, wait = posts[entries[entry].row], ago(now, entries[entry].time)
         warmth, joiner = 1 / (wait + _BLINK), True
         for i in range(count if entry > start and post.author != NOBODY else 0):
             joiner &= people[i] != post.author
         direct = (post.parent == opening) | (post.parent == NOBODY)
-        heat += warmth
-        joiner_heat += warmth * joiner
-        direct_heat += warmth * direct
+        row.heat += warmth
+        row.joiner_heat += warmth * joiner
+        row.direct_heat += warmth * direct
         row.direct_replies += direct
         row.posts_10_minutes += wait < HOUR / 6
         row.posts_hour += wait < HOUR
@@ -91,18 +89,14 @@ def describe_conversation(
             if entry > start:
                 people[count] = post.author
                 count += 1
-                first, _ = before(history.by_author, post.author, moment)
-                row.newcomer_share += history.by_author.entries[first].row == entries[entry].row
-    row.people, row.newcomer_share = count, row.newcomer_share / count
-    row.heat, row.joiner_heat, row.direct_heat = math.log(heat), math.log(joiner_heat), math.log(direct_heat)
-    row.starter_spoke_last = posts[latest].author == starter
+    row.people = count
     first, last = before(history.by_author, posts[latest].author, moment)
     row.latest_author_posts = last - first
     _describe_starter(row, history, opening, moment)
     return count
 
 
-@step
+@inner
 def _describe_starter(row: Any, history: HistoryView, opening: int, moment: Moment) -> None:
     posts, starter = history.posts, history.posts[opening].author
     first, _ = before(history.by_author, starter, moment)

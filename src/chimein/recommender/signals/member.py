@@ -7,7 +7,7 @@ import numpy as np
 
 from chimein.history import HistoryView, Moment, before, just_before
 from chimein.ids import NOBODY
-from chimein.kernels import Ints, Longs, Records, claim, clear, step
+from chimein.kernels import Ints, Longs, Records, claim, clear, inner
 from chimein.recommender.bars import barred
 from chimein.recommender.scene import opening_of
 from chimein.recommender.signals.catalogue import NEVER
@@ -60,7 +60,7 @@ class Circle(NamedTuple):
         )
 
 
-@step
+@inner
 def describe_member(row: Any, history: HistoryView, member: int, moment: Moment, now: float) -> None:
     """The habits that need no walk through the member's posts."""
     entries = history.by_author.entries
@@ -75,7 +75,7 @@ def describe_member(row: Any, history: HistoryView, member: int, moment: Moment,
     row.member_draw = (last - first) / (end - start + 1)
 
 
-@step
+@inner
 def study_posts(
     row: Any, history: HistoryView, member: int, moment: Moment, now: float, circle: Circle
 ) -> None:
@@ -117,13 +117,14 @@ def study_posts(
         row.usual_idle += math.log1p(post.time - history.by_conversation.entries[previous - 1].time)
     if end - start > POSTS:  # The posts beyond the window are taken to be like those in it.
         rate /= 1.001 - 0.5 ** (idle_for(history.by_author.entries, start, end, POSTS, now) / _JOIN_HALF_LIFE)
-    row.join_rate, row.join_share = math.log(rate + 0.01), joins / max(count, 1)
+    # Scaled so that the fixed rule, which flattens values below 1, tells one old join from none.
+    row.join_rate, row.join_share = 10 * rate, joins / max(count, 1)
     joins = max(joins, 1)
     row.answer_share, row.usual_size = row.answer_share / joins, row.usual_size / joins
     row.usual_age, row.usual_idle = row.usual_age / joins, row.usual_idle / joins
 
 
-@step
+@inner
 def study_others(
     history: HistoryView, muted: Longs, member: int, moment: Moment, now: float, circle: Circle
 ) -> None:

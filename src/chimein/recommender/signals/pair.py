@@ -5,7 +5,7 @@ from typing import Any
 
 from chimein.history import HistoryView, Moment, before
 from chimein.ids import NOBODY
-from chimein.kernels import Longs, look_up, step
+from chimein.kernels import Longs, inner, look_up
 from chimein.recommender.bars import barred
 from chimein.recommender.scene import last_own, place_of
 from chimein.recommender.signals.catalogue import NEVER
@@ -13,7 +13,7 @@ from chimein.recommender.signals.conversation import ago
 from chimein.recommender.signals.member import Circle
 
 
-@step
+@inner
 def describe_membership(
     row: Any,
     evidence: Any,
@@ -57,7 +57,7 @@ def describe_membership(
         row.idle_surprise = math.log1p(row.idle) - row.usual_idle
 
 
-@step
+@inner
 def describe_ties(
     row: Any,
     evidence: Any,

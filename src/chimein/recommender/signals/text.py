@@ -7,12 +7,11 @@ import numpy as np
 
 from chimein.history import Moment, before
 from chimein.ids import NOBODY
-from chimein.kernels import EMPTY, Doubles, Floats, Ints, claim, clear, look_up, slot_of, step
+from chimein.kernels import EMPTY, Doubles, Floats, Ints, claim, clear, inner, look_up, slot_of
 from chimein.personal import FRIENDS, OWN, BagsView, Workspace, enrich
 from chimein.recommender.indexes import FULL
 from chimein.recommender.scene import Scene
 from chimein.recommender.signals.catalogue import FIRST_MODE, MODES
-from chimein.recommender.signals.conversation import DAY, ago
 from chimein.recommender.signals.member import POSTS, Table
 
 TERMS = 48
@@ -39,7 +38,7 @@ class Taste(NamedTuple):
         return cls(np.empty((2, topics)), np.empty(MODES), Table.of(1024, TERM), model, np.empty(1))
 
 
-@step
+@inner
 def study_taste(scene: Scene, member: int, moment: Moment, joins: Ints, taste: Taste) -> None:
     history, bags, themes, terms = scene.history, scene.bags, scene.themes, taste.joined_terms
     taste.community_share[0] = enrich(history, bags, scene.personal_weights, member, moment, taste.model)
@@ -72,7 +71,7 @@ def study_taste(scene: Scene, member: int, moment: Moment, joins: Ints, taste: T
         taste.topics[1, topic] /= FULL * (joined + 1) * scene.topic_share[topic]
 
 
-@step
+@inner
 def describe_themes(row: Any, values: Floats, scene: Scene, start: int, end: int, taste: Taste) -> None:
     """`values` is `row` as an array; the conversation's posts are entries `start` to `end`."""
     themes, entries = scene.themes, scene.history.by_conversation.entries
@@ -96,9 +95,9 @@ def describe_themes(row: Any, values: Floats, scene: Scene, start: int, end: int
         row.discourse_match += taste.modes[mode] * share / FULL
 
 
-@step
+@inner
 def describe_words(
-    row: Any, scene: Scene, member: int, start: int, end: int, moment: Moment, now: float, taste: Taste
+    row: Any, scene: Scene, member: int, start: int, end: int, moment: Moment, taste: Taste
 ) -> None:
     bags, posts, entries = scene.bags, scene.history.posts, scene.history.by_conversation.entries
     opening, terms = entries[start].row, taste.joined_terms
@@ -120,18 +119,19 @@ def describe_words(
         if row.joined_word_match > 0:
             row.joined_word_match /= _length(bags, opening)
 
+    if row.member_posts == 0:
+        return
     by_keyword = scene.themes.by_keyword
     for keyword in scene.themes.keywords[opening]:
         first, last = before(by_keyword, keyword, moment)
         first = max(first, last - _KEYWORD_DEPTH)
         for entry in range(first, last):
             post = posts[by_keyword.entries[entry].row]
-            if post.conversation != posts[opening].conversation:
-                row.keyword_heat += ago(now, post.time) < DAY
-                row.keyword_posts += (post.author == member and member != NOBODY) / (last - first + 4)
+            if post.author == member and post.conversation != posts[opening].conversation:
+                row.keyword_posts += 1 / (last - first + 4)
 
 
-@step
+@inner
 def _lift(bags: BagsView, post: int, taste: Taste) -> tuple[float, float]:
     """Per word, how much likelier the post is under the member's enriched model, and under their own words.
 
@@ -149,14 +149,14 @@ def _lift(bags: BagsView, post: int, taste: Taste) -> tuple[float, float]:
     return enriched / read, own / read
 
 
-@step
+@inner
 def _weight(bags: BagsView, item: int) -> float:
     return -math.sqrt(bags.items[item].share) * math.log(
         20 * min(bags.probability[bags.items[item].term], 0.04)
     )
 
 
-@step
+@inner
 def _length(bags: BagsView, post: int) -> float:
     square = 1e-12
     for item in range(bags.spans[post, 0], min(bags.spans[post, 1], bags.spans[post, 0] + TERMS)):
