@@ -50,7 +50,7 @@ def random_start(posts: Community) -> Preferences:
 
 
 def fit_als(matrix: csr_matrix) -> AlternatingLeastSquares:
-    """Its default 15 iterations on our loss. λ = 1/2 halves our scores, which is as if the ridge were twice."""
+    """Its default 15 iterations on our loss. Halving our scores, as λ = 1/2 does, doubles the ridge."""
     with parallel.plain_blas():  # As implicit advises.
         als = AlternatingLeastSquares(
             FACTORS, 2 * DEFAULTS.ridge, DEFAULTS.confidence, num_threads=THREADS, random_state=0

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from chimein import parallel
 from chimein.errors import InputError, needs_extra
@@ -62,7 +62,7 @@ class Cluster:
 
 
 @dataclass(frozen=True)
-class RemoteShards(Generic[Shard]):
+class RemoteShards(parallel.Shards[Shard]):
     """`parallel.Shards` that a cluster's workers hold."""
 
     client: Any
@@ -71,14 +71,9 @@ class RemoteShards(Generic[Shard]):
     def map(
         self, work: Callable[[Shard, Any, Any], Result], common: object, own: Iterable[object]
     ) -> Iterator[Result]:
-        return self._applied(work, common, own).fetch()
+        return self.derive(work, common, own).fetch()
 
     def derive(
-        self, work: Callable[[Shard, Any, Any], Result], common: object, own: Iterable[object]
-    ) -> parallel.Shards[Result]:
-        return self._applied(work, common, own)
-
-    def _applied(
         self, work: Callable[[Shard, Any, Any], Result], common: object, own: Iterable[object]
     ) -> "RemoteShards[Result]":
         shared = _share(self.client, common)

@@ -1,6 +1,7 @@
 """A map over shards. The shards depend on the data alone, so any number of threads gives one result."""
 
 import os
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,6 @@ from chimein.errors import require
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
-Kept = TypeVar("Kept", covariant=True)
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -72,26 +72,28 @@ def run(work: Callable[[Shard], Result], shards: Iterable[Shard]) -> list[Result
     return list(each(work, shards))
 
 
-class Shards(Protocol[Kept]):
+class Shards(ABC, Generic[Shard]):
     """Data that stays where it is, here or on a cluster, while work is sent to it.
 
     `work(shard, common, own)` gets one object that all shards share, and its shard's entry of `own`.
     It must change none of the three, since a cluster may run it twice.
     """
 
+    @abstractmethod
     def map(
-        self, work: Callable[[Kept, Any, Any], Result], common: object, own: Iterable[object]
+        self, work: Callable[[Shard, Any, Any], Result], common: object, own: Iterable[object]
     ) -> Iterator[Result]:
         """Bring the results back, in order."""
 
+    @abstractmethod
     def derive(
-        self, work: Callable[[Kept, Any, Any], Result], common: object, own: Iterable[object]
+        self, work: Callable[[Shard, Any, Any], Result], common: object, own: Iterable[object]
     ) -> "Shards[Result]":
         """Leave the results where they are made, as new shards."""
 
 
 @dataclass(frozen=True)
-class LocalShards(Generic[Shard]):
+class LocalShards(Shards[Shard]):
     """`Shards` in this process, worked on by its threads."""
 
     shards: list[Shard]

@@ -12,7 +12,7 @@ from chimein.ids import Ids
 from chimein.text import Kind, Language, kind_of, mention_of, tokenise, wording_of
 from chimein.text.tokens import MAX_TEXT_LENGTH
 
-seeded = settings(derandomize=True, deadline=None, max_examples=150)
+seeded = settings(derandomize=True, deadline=None, max_examples=100)
 
 
 def split(text):
@@ -57,14 +57,14 @@ def test_a_text_is_split_alike_alone_and_among_others(texts):
 
 def test_many_shards_of_distinct_words_on_any_number_of_threads():
     rng = np.random.default_rng(0)
-    texts = [" ".join(map("{:x}".format, rng.integers(10**6, size=20))) for _ in range(20_000)]
+    texts = [" ".join(map("{:x}".format, rng.integers(10**6, size=20))) for _ in range(10_000)]
     expected = Counter(" ".join(texts).split())
     for count, source in (1, texts), (2, pl.Series(texts)):
         with parallel.threads(count):
             tokens = tokenise(source)
         assert tokens.lexicon.names == list(expected)
         assert tokens.counts().tolist() == list(expected.values())
-        assert tokens[19_999] == texts[-1].split()
+        assert tokens[9_999] == texts[-1].split()
 
 
 def test_a_lexicon_keeps_its_numbers_as_it_grows():

@@ -145,12 +145,12 @@ def test_mixtures_and_word_types(model):
         {"topic_weight": 1},
         {"solver": "lbfgs", "rounds": 3},
         {"restarts": 1},
-        {"topics": 256, "modes": 1, "rounds": 2},
+        {"topics": 256, "modes": 1, "rounds": 2, "vocabulary": 100},
     ],
     ids=str,
 )
 def test_other_settings_learn_who_joins_what(settings):
-    model = TopicDiscourseModel(**{"rounds": 5} | settings).fit(EARLY)
+    model = TopicDiscourseModel(**PLANTED | {"rounds": 5} | settings).fit(EARLY)
     assert ranks(model, EARLY.posts.drop_nulls("author").select("author", "conversation_id")[::50]) > 0.7
 
 
@@ -173,7 +173,7 @@ def test_the_fit_stops_when_little_changes():
     ids=["empty", "one post", "no text", "no topic words", "one member", "no members", "one conversation"],
 )
 def test_odd_communities_give_finite_answers(posts, tmp_path):
-    TopicDiscourseModel(restarts=1, rounds=3).fit(Community.of(posts)).save(tmp_path / "m")
+    TopicDiscourseModel(**PLANTED, restarts=1, rounds=3).fit(Community.of(posts)).save(tmp_path / "m")
     model = chimein.load(tmp_path / "m")
     for _ in range(2):
         assert np.isfinite(model.score("ada", ["c1", "nowhere"])).all()

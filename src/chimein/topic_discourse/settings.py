@@ -23,7 +23,7 @@ class Settings:
     """s: the weight of a pair that joined, against 1 for one that did not."""
     ridge: float = 50.0
     vocabulary: int = 5000
-    rounds: int = 15
+    rounds: int = 20
     """The most rounds of one preference step and one sweep over all posts."""
     tolerance: float = 0.02
     """Stop once a round changes the conversations' factors by less than this share."""

@@ -29,6 +29,7 @@ Labels = NDArray[np.uint8]
 """[posts, 2]: each post's topic and mode."""
 
 MAX_LABELS = 256
+TOPICS, MODES = range(2)
 NEGLIGIBLE = -80.0
 """Likelihoods are floored at 2 to this power of the best, which keeps clear of slow subnormal numbers."""
 
@@ -76,9 +77,9 @@ def sweep(
     for post in range(len(labels)):
         start, middle, end = bounds[2 * post], bounds[2 * post + 1], bounds[2 * post + 2]
         counter = 3 * numbers[post]
-        top = _topic_likelihood(words, start, middle, tables, int(labels[post, 1]), scratch, 0)
+        top = _likelihood(words, start, middle, tables, TOPICS, int(labels[post, 1]), scratch, 0)
         topic = _draw(scratch, top, topic_priors, post, labels[post, 0], own, uniform(seed, counter))
-        top = _mode_likelihood(words, start, end, tables, topic, scratch, 0)
+        top = _likelihood(words, start, end, tables, MODES, topic, scratch, 0)
         mode = _draw(scratch, top, mode_priors, post, labels[post, 1], own, uniform(seed, counter + 1))
         labels[post, 0], labels[post, 1] = topic, mode
 
@@ -112,10 +113,10 @@ def posteriors(
     plain, marginal = 2 * modes, 2 * modes + 2
     for post in range(len(topic_shares)):
         start, middle, end = bounds[2 * post], bounds[2 * post + 1], bounds[2 * post + 2]
-        _mode_likelihood(words, middle, end, tables, 0, scratch, plain)  # Alike for every topic.
+        _likelihood(words, middle, end, tables, MODES, 0, scratch, plain)  # Alike for every topic.
         top = np.float32(-np.inf)
         for mode in range(modes):
-            best = _topic_likelihood(words, start, middle, tables, mode, scratch, 2 * mode)
+            best = _likelihood(words, start, middle, tables, TOPICS, mode, scratch, 2 * mode)
             top = max(top, best + scratch[plain + 1, mode])
         for lane in range(0, topics, WIDTH):
             store(scratch, marginal, lane, repeat(0))
@@ -138,34 +139,23 @@ def posteriors(
 
 
 @inlined
-def _topic_likelihood(
-    words: Ints, start: int, end: int, tables: Tables, mode: int, out: Floats, row: int
+def _likelihood(
+    words: Ints, start: int, end: int, tables: Tables, of: int, given: int, out: Floats, row: int
 ) -> np.float32:
-    """For each topic, put the mantissa in `out[row]` and the exponent below it; return the top exponent."""
-    rate, top = repeat(tables.rates[0, mode]), repeat(-np.inf)
-    for lane in range(0, tables.topic.shape[1], WIDTH):
+    """The likelihood `of` each topic `given` a mode, or of each mode given a topic.
+
+    Mantissas go in `out[row]` and exponents in the row below. Returns the top exponent.
+    """
+    top, held = repeat(-np.inf), np.uint8(given)
+    for lane in range(0, tables.topic.shape[1] if of == TOPICS else tables.other.shape[1], WIDTH):
+        rate = repeat(tables.rates[0, held]) if of == TOPICS else load(tables.rates, 0, lane)
         product, power = repeat(1), repeat(0)
         for at in range(start, end):
             word = np.uint32(words[np.uint64(at)])
-            product *= rate * load(tables.topic, word, lane) + repeat(tables.other[word, np.uint8(mode)])
-            product, power = mantissa(product), power + exponent(product)
-        store(out, row, lane, product)
-        store(out, row + 1, lane, power)
-        top = larger(top, power)
-    return np.float32(largest(top))
-
-
-@inlined
-def _mode_likelihood(
-    words: Ints, start: int, end: int, tables: Tables, topic: int, out: Floats, row: int
-) -> np.float32:
-    """As `_topic_likelihood`, for each mode given the topic."""
-    top = repeat(-np.inf)
-    for lane in range(0, tables.other.shape[1], WIDTH):
-        rate, product, power = load(tables.rates, 0, lane), repeat(1), repeat(0)
-        for at in range(start, end):
-            word = np.uint32(words[np.uint64(at)])
-            product *= rate * repeat(tables.topic[word, np.uint8(topic)]) + load(tables.other, word, lane)
+            if of == TOPICS:
+                product *= rate * load(tables.topic, word, lane) + repeat(tables.other[word, held])
+            else:
+                product *= rate * repeat(tables.topic[word, held]) + load(tables.other, word, lane)
             product, power = mantissa(product), power + exponent(product)
         store(out, row, lane, product)
         store(out, row + 1, lane, power)

@@ -14,8 +14,8 @@ from chimein.topic_discourse.solvers import SOLVERS
 from chimein.topic_discourse.sweeps import MAX_LABELS, Labels
 from chimein.topic_discourse.words import WordModel
 
-FINDING_SWEEPS = 30
-REFINING_SWEEPS = 15
+FINDING_SWEEPS = 20
+REFINING_SWEEPS = 10
 SETTLING_SWEEPS = 3
 MOST_SPARES = 14
 WARM_UP_WORDS = 2_000_000
@@ -100,7 +100,7 @@ def _collapsed_sweeps(
     labels = np.empty((len(corpus), 2), np.uint8)
     labels[:, 0] = rng.integers(words.topics, size=conversations)[corpus.conversation_of]
     labels[:, 1] = rng.integers(words.modes, size=len(corpus))
-    for number in track(range(sweeps), "Finding topics and modes"):
+    for number in track(range(sweeps), f"{'Refining' if continuing else 'Finding'} topics and modes"):
         # Labels drawn at random say nothing about topics that already have a meaning.
         counted, own = (slice(0), 0.0) if continuing and not number else (slice(None), 1.0)
         topics = tally(corpus.conversation_of[counted], labels[counted, 0], conversations, words.topics)
