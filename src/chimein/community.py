@@ -58,10 +58,20 @@ class Community:
 
     @classmethod
     def of(
-        cls, posts: pl.DataFrame, follows: pl.DataFrame | None = None, notes: Iterable[str] = ()
+        cls,
+        posts: pl.DataFrame,
+        follows: pl.DataFrame | None = None,
+        notes: Iterable[str] = (),
+        simulated: bool = False,
     ) -> "Community":
         """Merge repeats, thread and order tables whose columns already have the right names and types."""
+        given = len(posts)
         posts = _latest_versions(conform(posts, POSTS))
+        if len(posts) < given:
+            notes = (
+                *notes,
+                f"Kept the newest version of repeated posts: {given:,} rows became {len(posts):,}",
+            )
         if not posts["created_at"].is_sorted():
             posts = _oldest_first(posts)
         follows = conform(pl.DataFrame() if follows is None else follows, FOLLOWS)
@@ -70,7 +80,11 @@ class Community:
             .group_by("follower", "followee", maintain_order=True)
             .agg(pl.col("followed_at").min())
         )
-        return cls(_threaded(posts.with_columns(pl.col("text").fill_null(""))), follows, tuple(notes))
+        parent = positions(posts["parent_id"], posts["post_id"])
+        posts = _threaded(posts.with_columns(pl.col("text").fill_null("")), parent)
+        community = cls(posts, follows, tuple(notes), simulated)
+        vars(community)["parent_of"] = parent  # The slowest step of reading, so it is not done again.
+        return community
 
     def __len__(self) -> int:
         return len(self.posts)
@@ -186,10 +200,9 @@ def _oldest_first(posts: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(column.rechunk().gather(order) if column.count() else column for column in posts)
 
 
-def _threaded(posts: pl.DataFrame) -> pl.DataFrame:
-    """Cut each reply cycle at its oldest post, and give every post its nearest ancestor's conversation."""
+def _threaded(posts: pl.DataFrame, parent: NDArray[np.int32]) -> pl.DataFrame:
+    """Cut each cycle at its oldest post, in `parent` too, and give posts their ancestors' conversations."""
     rows = np.arange(len(posts), dtype=np.int32)
-    parent = positions(posts["parent_id"], posts["post_id"])
     if (parent >= rows).any():  # A cycle needs a link that points forward in time.
         end, oldest = _climb(parent)
         cut = np.unique(oldest[end[parent[end] != NOBODY]])

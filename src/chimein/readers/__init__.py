@@ -75,16 +75,9 @@ def read(
         reasons = "; ".join(intake.left_out()) or "there are no rows"
         raise InputError(f"{intake.source or 'the source'} has no posts to read: {reasons}")
     if follows is not None:
-        intake.follows.append(gather(follows, follows_intake))
-    community = Community.of(posts, pl.concat(intake.follows) if intake.follows else None)
-    if repeats := len(posts) - len(community):
-        intake.note(f"Merged {counted(repeats, 'repeat')} of a post's id, keeping the newest version")
-    if (
-        follows is not None
-        and len(community.follows)
-        and not community.follows["follower"].is_in(posts["author"].implode()).any()
-    ):
-        intake.note("No follower has posted: follows must use the same ids as the column author")
+        intake.follows.append(given := gather(follows, follows_intake))
+        if len(given) and not posts["author"].is_in(given["follower"].implode()).any():
+            intake.note("No follower has posted: follows must use the same ids as the column author")
     losses = [*intake.losses, *follows_intake.losses]
     if losses:
         warnings.warn("\n".join(losses), BadRecordsWarning, stacklevel=2)
@@ -92,7 +85,8 @@ def read(
     if intake.formats.keys() - {"parquet", "csv", "json", "xlsx"}:
         kinds = (counted(count, f"{name} file") for name, count in intake.formats.items())
         notes = (f"Recognised {', '.join(kinds)}", *notes)
-    return replace(community, notes=notes, simulated=intake.simulated)
+    all_follows = pl.concat(intake.follows) if intake.follows else None
+    return Community.of(posts, all_follows, notes, intake.simulated)
 
 
 def posts_table(source: Source) -> pl.DataFrame:
