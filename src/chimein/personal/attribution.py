@@ -56,7 +56,7 @@ class Witness:
     def evidence(self, mixture: Mixture) -> Doubles:
         """(texts, 4)"""
         background = mixture.near.background
-        lift = np.log(mixture.probabilities()[self._terms] / background.probability[self._terms])
+        lift = np.log(mixture.mixed()[self._terms] / background.probability[self._terms])
         plain, clannish = self._present @ lift, self._present @ (lift * background.clannishness[self._terms])
         return np.column_stack(
             [plain / self._root, clannish / self._root, self._friends(mixture), self._name(mixture.near)]

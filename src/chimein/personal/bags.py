@@ -1,6 +1,5 @@
 """Each post's own model P[d]: its distinct terms, and the share of the post that each makes up."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -86,8 +85,9 @@ class Bags:
     def spellings(self, terms: Sequence[int], rows: Ints) -> list[str]:
         """Each term as the posts at `rows` most often write it, or its stem if they do not."""
         tokens = self.history.tokens(rows).ids
-        uses = Counter(tokens[np.isin(self._term_of_token.array[tokens], terms)].tolist())
-        spelt = {self._term_of_token.array[token]: token for token, _ in reversed(uses.most_common())}
+        tokens = tokens[np.isin(self.term_of_token[tokens], terms)]
+        tokens, first, uses = np.unique(tokens, return_index=True, return_counts=True)
+        spelt = {int(self.term_of_token[token]): int(token) for token in tokens[np.lexsort((-first, uses))]}
         return [self.history.lexicon[spelt[term]] if term in spelt else self.terms[term] for term in terms]
 
     def _meet_new_tokens(self) -> None:

@@ -26,9 +26,19 @@ class Mixture:
     shares: Doubles
     """λ of each post; the member's own stand for the base, if there is one."""
     base: Callable[[Neighbourhood], Doubles] | None = None
+    boldness: float = 1.0
+    """For terms that are not clannish: how much of the departure from the community's model to believe."""
 
     def probabilities(self) -> Doubles:
         """(vocabulary,)"""
+        mixed, background = self.mixed(), self.near.background
+        if self.boldness < 1:
+            mixed -= (1 - self.boldness) * (mixed - background.probability) * ~background.clannish
+            mixed /= mixed.sum()
+        return mixed
+
+    def mixed(self) -> Doubles:
+        """The same with every term believed."""
         own, shares = self.near.own, self.shares
         mixed = max(1 - float(shares.sum()), 0) * self.near.background.probability
         if self.base is not None and own:

@@ -150,7 +150,9 @@ class PersonalLanguageModel(Model[_State]):
             shares, edges = state.shared.weigh(near, factors)
             alpha, beta = state.shared.weights[FRIENDS], state.shared.beta
             if self.smoother is None and self.smoothing is None:
-                return self._model(user, Mixture(near, shares), alpha, beta, edges)
+                return self._model(
+                    user, Mixture(near, shares, boldness=state.shared.boldness), alpha, beta, edges
+                )
             relevant = shares[near.own :]
         elif self.weighting == "base":
             relevant = np.zeros(len(near) - near.own)

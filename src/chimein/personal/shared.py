@@ -1,6 +1,6 @@
 """The default weighting: one set of parameters, learned by making established members new again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ _MOST_COHORTS = 24
 _MOST_TERMS = 11_000_000  # In all the lessons' posts: this bounds a fit's time and memory.
 _HIDDEN_POSTS = 24
 _KEPT_POSTS = (0, 1, 1, 1, 2, 3, 5, 8, 20, 100)
+_BOLDNESS = np.linspace(1, 0.1, 10)
 _COST_OF_BETA = 5.0
 
 Gather = Callable[[int, Ints], Ints]
@@ -44,6 +45,8 @@ class Shared:
     beta: Doubles
     trust: Doubles
     """In each of a `Witness`'s sums."""
+    boldness: float = 1.0
+    """As in `Mixture`."""
 
     def weigh(self, near: Neighbourhood, factors: Factors) -> tuple[Doubles, int]:
         """λ of each post, and the number of edges."""
@@ -64,6 +67,7 @@ class Shared:
             "own_length": self.weights[OWN, 0],
             "mixing": self.weights[:, BIAS:],
             "trust": self.trust,
+            "boldness": self.boldness,
         }
 
     @classmethod
@@ -71,9 +75,8 @@ class Shared:
         weights = prior_weights(len(factors.local))
         weights[FRIENDS, :BIAS] = [contents["alpha"].get(name, 0) for name in factors.local]
         weights[OWN, 0], weights[:, BIAS:] = contents["own_length"], contents["mixing"]
-        return cls(
-            weights, np.array([contents["beta"].get(name, 0.0) for name in factors.pair]), contents["trust"]
-        )
+        beta = np.array([contents["beta"].get(name, 0.0) for name in factors.pair])
+        return cls(weights, beta, contents["trust"], contents["boldness"])
 
     def _fields(self, features: Doubles, own: int) -> Doubles:
         parts = (features[:own], self.weights[OWN]), (features[own:], self.weights[FRIENDS])
@@ -89,12 +92,10 @@ class _Pupil(NamedTuple):
 def learn_shared(bags: Bags, tally: Tally, factors: Factors, gather: Gather, seed: int) -> Shared:
     """Learn α and the mixing from hidden words' likelihood, then β, and then the trust for attribution."""
     cohorts: list[list[_Pupil]] = []
-    terms = 0
     for members in _cohorts(bags.history, np.random.default_rng(seed)):
         if pupils := _make_new(bags, tally, factors, gather, members):
             cohorts.append(pupils)
-        terms += sum(pupil.near.matrix.nnz for pupil in pupils)
-        if terms > _MOST_TERMS:
+        if sum(map(_terms_in, cohorts)) > _MOST_TERMS:
             break
     shared = Shared(prior_weights(len(factors.local)), np.zeros(len(factors.pair)), PRIOR_TRUST)
     if not cohorts:
@@ -102,7 +103,9 @@ def learn_shared(bags: Bags, tally: Tally, factors: Factors, gather: Gather, see
     pupils = [pupil for cohort in cohorts for pupil in cohort]
     shared = replace(shared, weights=Course([pupil.lesson for pupil in pupils]).fit())
     shared = replace(shared, beta=_best_beta(shared, pupils[: 2 * _COHORT], factors))
-    return replace(shared, trust=fit_trust([_trial(bags, shared, cohort) for cohort in cohorts]))
+    boldness = _BOLDNESS[np.sum([_boldness_scores(shared, pupil) for pupil in pupils], axis=0).argmax()]
+    trust = fit_trust([_trial(bags, shared, cohort) for cohort in cohorts])
+    return replace(shared, boldness=float(boldness), trust=trust)
 
 
 def _cohorts(history: History, rng: np.random.Generator) -> Iterator[dict[int, Ints]]:
@@ -154,7 +157,17 @@ def _make_new(
         features, words = _describe(near, factors), bags.view.words[hidden] * listed
         return _Pupil(near, hidden, Lesson.of(near.own, features, matrix, (texts, words), community, pooled))
 
-    return [each for each in map(pupil, members) if len(each.near) and len(each.lesson.counts)]
+    pupils: list[_Pupil] = []
+    for each in map(pupil, members):
+        if len(each.near) and len(each.lesson.counts):
+            pupils.append(each)
+        if _terms_in(pupils) > _MOST_TERMS:
+            break
+    return pupils
+
+
+def _terms_in(pupils: Iterable[_Pupil]) -> int:
+    return sum(pupil.near.matrix.nnz for pupil in pupils)
 
 
 def _newest_first(history: History, member: int, rows: Ints) -> Ints:
@@ -201,15 +214,27 @@ def _best_beta(shared: Shared, pupils: list[_Pupil], factors: Factors) -> Double
     return pattern_search(loss, shared.beta, -most, most, trials=4 * len(most))
 
 
+def _mixture(shared: Shared, pupil: _Pupil) -> Mixture:
+    shares = scipy.special.expit(shared._fields(pupil.lesson.features, pupil.near.own))
+    apportion(shared.weights, shares, pupil.near.own)
+    return Mixture(pupil.near, shares)
+
+
+def _boldness_scores(shared: Shared, pupil: _Pupil) -> Doubles:
+    """The mean log probability of the hidden words at each `_BOLDNESS`."""
+    background, mixed = pupil.near.background, _mixture(shared, pupil).mixed()
+    terms = Texts.posted(pupil.near.bags, pupil.hidden).terms
+    terms = terms[background.counts[terms] > 0]
+    doubtful, doubt = (mixed - background.probability) * ~background.clannish, 1 - _BOLDNESS[:, None]
+    probabilities = (mixed[terms] - doubt * doubtful[terms]) / (1 - doubt * doubtful.sum())
+    scores: Doubles = np.log(probabilities).mean(axis=1)
+    return scores
+
+
 def _trial(bags: Bags, shared: Shared, cohort: list[_Pupil]) -> tuple[Doubles, Longs]:
     """The evidence for each of the cohort as the author of each hidden post, and the true authors."""
     hidden = Texts.posted(bags, np.concatenate([pupil.hidden for pupil in cohort]))
     witness = Witness(hidden, bags.history, cohort[0].near.background)
-    evidence = []
-    for near, _, lesson in cohort:
-        shares = scipy.special.expit(shared._fields(lesson.features, near.own))
-        apportion(shared.weights, shares, near.own)
-        evidence.append(witness.evidence(Mixture(near, shares)))
-    return np.stack(evidence, axis=1), np.repeat(
-        np.arange(len(cohort)), [len(pupil.hidden) for pupil in cohort]
-    )
+    evidence = [witness.evidence(_mixture(shared, pupil)) for pupil in cohort]
+    authors = np.repeat(np.arange(len(cohort)), [len(pupil.hidden) for pupil in cohort])
+    return np.stack(evidence, axis=1), authors
