@@ -56,9 +56,12 @@ class Ranker:
         return np.asarray(self._by_rule(values).sum(axis=1) + forest.scores(self.trees, values))
 
     def contributions(self, values: Floats, chosen: Longs) -> Doubles:
-        """[chosen, signals]: what each signal adds to a score, beside a typical row of `values`."""
+        """[chosen, signals]: what each signal adds to a score.
+
+        The rule's bonuses count in full. Its penalties, such as for age, count against those of `values`.
+        """
         credit, by_rule = forest.contributions(self.trees, values[chosen]), self._by_rule(values)
-        credit[:, self._rule[0]] += by_rule[chosen] - by_rule.mean(axis=0)
+        credit[:, self._rule[0]] += by_rule[chosen] - np.minimum(by_rule.mean(axis=0), 0)
         return credit
 
     def _by_rule(self, values: Floats) -> Doubles:

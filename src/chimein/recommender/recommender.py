@@ -55,6 +55,7 @@ class Recommender(Model[State]):
 
     def fit(self, community: Community, *, removals: Removals | None = None) -> Self:
         """Learn from `community` and return this model. Earlier removals, or those given, stay in force."""
+        require(isinstance(community, Community), "fit takes a community: call chimein.read(posts) first")
         with vars(self)["_lock"]:
             if removals is None:
                 removals = self._state.live.removals if self.fitted else Removals()

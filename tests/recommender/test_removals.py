@@ -1,0 +1,100 @@
+import zipfile
+from datetime import timedelta
+
+import polars as pl
+import pytest
+
+import chimein
+from chimein import ChimeinError, modelfile
+
+
+def everywhere(recommender, user="ada", near=None):
+    """The conversations on every path that leads to one."""
+    found = [*recommender.recommend(user, 10_000), *(recommender.similar(near, 1000) if near else ())]
+    return {one.conversation_id for one in found} | set(
+        recommender.digest(20, active_within=timedelta(1)).filter(user=user)["conversation_id"]
+    )
+
+
+def reasons(recommender, user="ada"):
+    return " ".join(reason for one in recommender.recommend(user, 50) for reason in one.reasons)
+
+
+@pytest.fixture
+def answered(say):
+    """Ada's conversation, and Troll's reply to it."""
+    mine = say("ada", "Which telescope?", author_name="Ada")
+    return mine, say("troll", "None, @Ada", parent_id=mine, author_name="Troll")
+
+
+def test_a_deleted_post_is_gone_from_reasons_and_stays_gone(recommender, answered):
+    mine, reply = answered
+    copy = recommender.community().posts.filter(post_id=reply)
+    assert "Troll replied to you" in reasons(recommender)
+    recommender.delete(reply)
+    recommender.observe(copy)
+    assert "Troll" not in reasons(recommender)
+    assert [post.post_id for post in recommender.thread(mine)] == [mine]
+
+
+@pytest.mark.parametrize("verb", ["hide", "close"])
+def test_a_withdrawn_conversation_is_on_no_path_until_reopened(recommender, say, verb):
+    getattr(recommender, verb)("early")
+    near, _ = say("bo", "Which telescope?"), say("new", "Which telescope?", conversation_id="early")
+    assert "early" not in everywhere(recommender, near=near) | {
+        *recommender.latest(),
+        *recommender.route()["conversation_id"],
+    }
+    if verb == "hide":
+        with pytest.raises(ChimeinError, match="no conversation"):
+            recommender.thread("early")
+    else:
+        assert recommender.conversation("early").closed and recommender.audience("early") == []
+    recommender.reopen("early")
+    assert "early" in everywhere(recommender)
+
+
+def test_a_dismissal_is_one_members_own(recommender, say):
+    opening = say("new")
+    assert "ada" in [one.user for one in recommender.audience(opening, 1000)]
+    recommender.dismiss("ada", opening)
+    assert opening in everywhere(recommender, "bo") - everywhere(recommender, "ada")
+    assert "ada" not in [one.user for one in recommender.audience(opening, 1000)]
+
+
+@pytest.mark.parametrize("verb", ["mute", "block"])
+def test_a_muted_author_is_never_shown_or_named(recommender, answered, say, verb):
+    (mine, _), theirs, other = answered, say("troll", author_name="Troll"), say("ada")
+    getattr(recommender, verb)("ada", "troll")
+    assert not {mine, theirs} & everywhere(recommender)
+    say("bo", parent_id=mine), say("troll", "@Ada again", parent_id=mine, author_name="Troll")
+    assert mine in everywhere(recommender) and "Troll" not in reasons(recommender)
+    assert "ada" not in [one.user for one in recommender.audience(theirs, 1000)]
+    assert (other in everywhere(recommender, "troll")) == (verb == "mute")
+    recommender.unmute("ada", "troll")
+    assert theirs in everywhere(recommender)
+
+
+def test_a_forgotten_member_leaves_the_file_and_then_the_fit(recommender, say, tmp_path):
+    user, word, path = "zebedee_77", "xylophagous", tmp_path / "forum.chimein"
+    for _ in range(30):
+        say(user, f"a {word} telescope")
+    recommender.observe(follows=[{"follower": user, "followee": "ada"}, {"follower": "bo", "followee": user}])
+    recommender.mute("cy", user)
+    export = recommender.refit().community()
+    assert word in recommender.words.vocabulary.words.names
+
+    recommender.forget(user)
+    recommender.observe(export.posts.filter(author=user), export.follows)
+    recommender.block("cy", user)
+    recommender.save(path)
+    history = modelfile.read(path)[1]["state"]["history"]
+    assert user not in history["posts"].write_csv() + history["follows"].write_csv()
+    assert word not in history["posts"].write_csv()
+    assert user.encode() not in zipfile.ZipFile(path).read(modelfile.MANIFEST)
+
+    again = chimein.load(path).fit(export)
+    again.save(path)
+    assert again.community().posts.equals(export.posts.filter(pl.col("author") != user))
+    assert word[:8].encode() not in zipfile.ZipFile(path).read(modelfile.MANIFEST)
+    assert not again.recommend(user)[0].personalised
