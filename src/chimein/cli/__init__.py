@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from chimein import progress
-from chimein.cli import attribute, conversations, demo, fitting, importing, recommending, topics
+from chimein.cli import attribute, conversations, demo, evaluate, fitting, importing, recommending, report, topics
 from chimein.cli.output import tell
 from chimein.errors import ChimeinError
 
@@ -29,6 +29,8 @@ app.command()(conversations.route)
 app.command()(conversations.similar)
 app.command()(fitting.remove)
 app.command()(topics.topics)
+app.command()(evaluate.evaluate)
+app.command()(report.report)
 app.command()(attribute.attribute)
 
 

@@ -1,0 +1,101 @@
+"""What a community shows its members without a recommender."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from heapq import nlargest
+from itertools import chain, islice, takewhile
+
+from chimein.community import Community
+from chimein.evaluation.playback import Record
+
+_INBOX_NEWS = timedelta(days=2)
+_HALF_LIFE = timedelta(days=60)
+_MOST_HALVINGS = 500
+
+
+class Rule:
+    """A baseline that learns nothing, and only keeps count."""
+
+    def fit(self, community: Community) -> None:
+        posts = community.posts.select("conversation_id", "author", "created_at")
+        self.observe(posts.iter_rows(named=True), ())
+
+    def observe(self, posts: Iterable[Record], follows: Iterable[Record]) -> None:
+        for post in posts:
+            self._count(post["conversation_id"], post["author"], post["created_at"])
+
+    def _count(self, conversation: str, author: str | None, time: datetime) -> None:
+        raise NotImplementedError
+
+
+class Latest(Rule):
+    """Most recently active first: the front page of most forums."""
+
+    def __init__(self) -> None:
+        self._active: dict[str, datetime] = {}  # In order of last post.
+        self._last_author: dict[str, str | None] = {}  # In order of first post.
+        self._joined: defaultdict[str | None, set[str]] = defaultdict(set)
+
+    def recommend(
+        self, user: str, k: int, *, at: datetime, joined: bool, active_since: datetime | None
+    ) -> list[str]:
+        """Like the recommender, it leaves out conversations in which the member has the last word."""
+        top: dict[str, None] = {}
+        for conversation in self._order(user, at):
+            stale = active_since is not None and self._active[conversation] < active_since
+            theirs = self._last_author[conversation] == user if joined else conversation in self._joined[user]
+            if not stale and not theirs:
+                top[conversation] = None
+                if len(top) == k:
+                    break
+        return list(top)
+
+    def _order(self, user: str, at: datetime) -> Iterable[str]:
+        return reversed(self._active)
+
+    def _count(self, conversation: str, author: str | None, time: datetime) -> None:
+        self._active.pop(conversation, None)
+        self._active[conversation], self._last_author[conversation] = time, author
+        self._joined[author].add(conversation)
+
+
+class Newest(Latest):
+    """Most recently started first."""
+
+    def _order(self, user: str, at: datetime) -> Iterable[str]:
+        return reversed(self._last_author)
+
+
+class Inbox(Latest):
+    """The member's own conversations with news from the last two days, then the latest."""
+
+    def _order(self, user: str, at: datetime) -> Iterable[str]:
+        own = sorted(self._joined[user], key=lambda one: (self._active[one], one), reverse=True)
+        return chain(takewhile(lambda one: at - self._active[one] < _INBOX_NEWS, own), reversed(self._active))
+
+
+class FrequentRepliers(Rule):
+    """Those who have joined most conversations of others, where a join counts half after 60 days."""
+
+    def __init__(self) -> None:
+        self._people: dict[str, set[str | None]] = {}
+        self._joins: defaultdict[str, float] = defaultdict(float)
+        self._origin: datetime | None = None
+
+    def audience(self, conversation_id: str, k: int) -> list[str]:
+        present = self._people[conversation_id]
+        keenest = nlargest(k + len(present), self._joins, key=self._joins.__getitem__)
+        return list(islice((user for user in keenest if user not in present), k))
+
+    def _count(self, conversation: str, author: str | None, time: datetime) -> None:
+        people = self._people.setdefault(conversation, {author})
+        if author is None or author in people:
+            return
+        people.add(author)
+        # New joins grow instead of old ones shrinking, until the numbers would overflow.
+        self._origin = self._origin or time
+        if (halvings := (time - self._origin) / _HALF_LIFE) > _MOST_HALVINGS:
+            self._joins.update({user: joins * 2**-halvings for user, joins in self._joins.items()})
+            self._origin, halvings = time, 0
+        self._joins[author] += 2**halvings

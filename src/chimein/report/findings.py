@@ -1,0 +1,157 @@
+"""What the report says in words: the answer, examples of each discourse mode, and one member's case."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from chimein.community import Community
+from chimein.evaluation import Results
+from chimein.evaluation.playback import METRICS
+from chimein.evaluation.replies import ALL, DEBUTS, FIRST, FRONT_PAGE, NEWCOMERS, OURS, SLICES
+from chimein.text import tokenise, wording_of
+from chimein.topic_discourse import WordModel
+
+WHOM = {
+    FIRST: "members joining a conversation",
+    NEWCOMERS: "newcomers",
+    DEBUTS: "people who have never posted",
+}
+_FEWEST_TO_JUDGE = 20
+_SHOWN, _EXCERPT = 5, 150
+_MODES, _EXAMPLES, _SAMPLE, _SURE = 6, 2, 5000, 0.9
+_LONGEST_GAP = 60
+
+
+def answer(replay: Results) -> str:
+    """One sentence: how much better than the latest-first ordering, and for whom."""
+    rows = {row["slice"]: row for row in replay.table.filter(system=OURS, metric=METRICS[0]).to_dicts()}
+    overall, usual = rows[ALL], rows[ALL]["value"] - rows[ALL]["difference"]
+    ratio = overall["value"] / usual if usual > 0 else None
+    verdict = "about as well as"
+    if _better(overall):
+        verdict = (
+            "better than"
+            if ratio is None
+            else f"{ratio:.1f} times as well as"
+            if ratio >= 2
+            else f"{ratio - 1:.0%} better than"
+        )
+    elif ratio is not None and overall["difference_high"] < 0:
+        verdict = f"{1 - ratio:.0%} worse than"
+    judged = [name for name in WHOM if name in rows and rows[name]["n"] >= _FEWEST_TO_JUDGE]
+    gaining = [WHOM[name] for name in judged if _better(rows[name])]
+    rest = [WHOM[name] for name in judged if not _better(rows[name])]
+    clauses = [f"a clear gain for {_listed(gaining, 'and')}"] * bool(gaining)
+    clauses += [f"no clear gain for {_listed(rest, 'or')}"] * bool(rest)
+    whom = f", with {', but '.join(clauses)}" if clauses else ""
+    return f"Here chimein ranks conversations {verdict} “latest first”{whom}."
+
+
+def strongest_rival(replay: Results) -> dict[str, Any]:
+    """The row of the best other ordering on all replies, with chimein's score as `ours`."""
+    rows = replay.table.filter(slice=ALL, metric=METRICS[0])
+    best = rows.filter(pl.col("system") != OURS).sort("value").row(-1, named=True)
+    return best | {"ours": rows.filter(system=OURS)["value"][0]}
+
+
+def hit_rates(replay: Results) -> list[dict[str, Any]]:
+    """For each slice, how often the right conversation was in the top ten."""
+    return replay.table.filter(system=OURS, metric=METRICS[1]).to_dicts()
+
+
+class Mode(NamedTuple):
+    share: float
+    words: list[str]
+    examples: list[list[tuple[str, str | None]]]
+    """Posts in pieces, each with its type of word or None."""
+
+
+def modes(community: Community, words: WordModel, seed: int) -> list[Mode]:
+    """The largest modes, with short replies drawn at random among those that are surely theirs."""
+    posts = community.posts.filter(
+        ~pl.col("conversation_id").is_first_distinct() | (pl.len() == pl.n_unique("conversation_id"))
+    )
+    texts = (
+        posts["text"].filter(posts["text"].str.len_chars().is_between(40, 220)).unique(maintain_order=True)
+    )
+    texts = texts.shuffle(seed).head(_SAMPLE).to_list()
+    tokens = tokenise(texts)
+    _, shares = words.reader(tokens.lexicon).shares(tokens)
+    found = []
+    for mode in np.argsort(-words.mode_share, kind="stable")[:_MODES]:
+        surest = np.argsort(-np.minimum(shares[:, mode], _SURE), kind="stable")[:_EXAMPLES]
+        examples = [list(_typed(texts[post], words)) for post in surest if shares[post].argmax() == mode]
+        found.append(Mode(float(words.mode_share[mode]), words.mode_words(8)[mode], examples))
+    return found
+
+
+class Suggestion(NamedTuple):
+    title: str
+    reasons: list[str]
+    joined: bool
+
+
+class Case(NamedTuple):
+    name: str
+    at: datetime
+    written: int
+    earlier: list[str]
+    joined: str
+    ranks: dict[str, int | None]
+    lists: dict[str, list[Suggestion]]
+
+
+def case(community: Community, replay: Results) -> Case | None:
+    """A first reply by a member with some history, on which chimein's score was the median of its hits."""
+    first = replay.details.filter(SLICES[FIRST])
+    hits = first.filter(pl.col("written") >= 3, pl.col(METRICS[0]) > 0, system=OURS)
+    if hits.is_empty():
+        return None
+    asked = hits.sort(METRICS[0], "seen").row(len(hits) // 2, named=True)
+    before = community.posts.head(asked["seen"])
+    own = before.filter(author=asked["user"])
+
+    def title(conversation: str) -> str:
+        opening = before.filter(conversation_id=conversation).head(1)
+        return _excerpt(opening["title"][0] or opening["text"][0]) if len(opening) else conversation
+
+    ranks, lists = {}, {}
+    for system in OURS, FRONT_PAGE:
+        top, reasons = first.filter(system=system, seen=asked["seen"]).select("top", "reasons").row(0)
+        ranks[system] = top.index(asked["unit"]) + 1 if asked["unit"] in top else None
+        lists[system] = [
+            Suggestion(title(one), why.splitlines(), one == asked["unit"])
+            for one, why in zip(top[:_SHOWN], reasons, strict=False)
+        ]
+    earlier = [_excerpt(text) for text in wording_of(own.tail(3))]
+    name = own["author_name"][-1] or asked["user"]
+    return Case(name, asked["at"], asked["written"], earlier, title(asked["unit"]), ranks, lists)
+
+
+def _typed(text: str, words: WordModel) -> Iterator[tuple[str, str | None]]:
+    """`text` as it was written, in pieces. Tokens are normalised, so a few are not found and stay plain."""
+    end = 0
+    for token, kind in words.word_types(text):
+        pattern = re.compile(re.escape(token).replace("'", "['’]"), re.IGNORECASE)
+        if found := pattern.search(text, end, end + _LONGEST_GAP + len(token)):
+            yield text[end : found.start()], None
+            yield found[0], kind
+            end = found.end()
+    yield text[end:], None
+
+
+def _better(row: dict[str, Any]) -> bool:
+    return bool(row["difference_low"] > 0 and row["p_value"] < 0.05)
+
+
+def _listed(names: Sequence[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _excerpt(text: str) -> str:
+    text = " ".join(text.split()) or "(no text)"
+    return text if len(text) <= _EXCERPT else text[:_EXCERPT].rstrip() + "…"
