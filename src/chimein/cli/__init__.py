@@ -7,7 +7,18 @@ from typing import Annotated
 import typer
 
 from chimein import progress
-from chimein.cli import attribute, conversations, demo, evaluate, fitting, importing, recommending, report, topics
+from chimein.cli import (
+    attribute,
+    conversations,
+    demo,
+    evaluate,
+    fitting,
+    importing,
+    recommending,
+    report,
+    serve,
+    topics,
+)
 from chimein.cli.output import tell
 from chimein.errors import ChimeinError
 
@@ -32,6 +43,7 @@ app.command()(topics.topics)
 app.command()(evaluate.evaluate)
 app.command()(report.report)
 app.command()(attribute.attribute)
+app.command()(serve.serve)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,75 @@
+"""`chimein serve`: the recommender behind a site."""
+
+import logging
+import tempfile
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from chimein.cli.sources import Posts, takes_posts
+from chimein.errors import needs_extra
+
+if TYPE_CHECKING:
+    from chimein.recommender import Recommender
+    from chimein.service.server import Start
+
+LOOPBACK, PORT = "127.0.0.1", 8000
+Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 takes any free one.")]
+
+
+@takes_posts
+def serve(
+    posts: Posts | None = None,
+    store: Annotated[
+        str,
+        typer.Option(envvar="CHIMEIN_STORE", metavar="FILE|URL", help="A SQLite file or a PostgreSQL URL."),
+    ] = "chimein.db",
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token.")] = LOOPBACK,
+    port: Port = PORT,
+    token: Annotated[
+        str | None,
+        typer.Option(envvar="CHIMEIN_TOKEN", metavar="SECRET", help="What every caller must send."),
+    ] = None,
+    refit_every: Annotated[
+        float, typer.Option(min=0, metavar="HOURS", help="Time between refits; 0 means only on request.")
+    ] = 6,
+) -> None:
+    """Run the API and the web page. A new store starts with POSTS, with a model file, or empty."""
+    _run(lambda: _read(posts), store=store, host=host, port=port, token=token, refit_every=3600 * refit_every)
+
+
+def serve_demo(recommender: "Recommender", port: int = PORT) -> None:
+    """Serve `recommender` on loopback, from a store that is thrown away afterwards."""
+    with tempfile.TemporaryDirectory() as folder:
+        store = str(Path(folder, "demo.db"))
+        _run(lambda: recommender, store=store, host=LOOPBACK, port=port, token=None, refit_every=0)
+
+
+def _run(start: Callable[[], "Start"], **settings: Any) -> None:
+    with needs_extra("serve"):
+        from chimein.service import server
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("chimein").setLevel(logging.INFO)
+    server.serve(server.Settings(**settings), start)
+
+
+def _read(posts: Posts | None) -> "Start":
+    from chimein import Recommender, load
+
+    if posts is None:
+        return None
+    first, *others = posts.source or ()
+    if not others and _is_model(first):
+        return load(first, Recommender)
+    return posts.read()
+
+
+def _is_model(path: str) -> bool:
+    """By name, so that a damaged model is reported as one; or else by content, since exports are ZIPs too."""
+    from chimein.modelfile import MANIFEST
+
+    return path.endswith(".chimein") or (zipfile.is_zipfile(path) and zipfile.Path(path, MANIFEST).exists())

@@ -1,0 +1,93 @@
+"""The routes that ask. They are answered from memory, so they go on working while the store is away."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+
+from chimein.errors import UnknownIdError, require
+from chimein.recommender import Conversation, Invitation, Member, Profile, Recommender
+from chimein.service import schemas
+from chimein.service.live import Live
+from chimein.service.schemas import Count, Id, Line, Time
+
+THEME_WORDS = 12
+
+
+def routes(live: Live) -> APIRouter:
+    router = APIRouter(tags=["ask"])
+
+    def feed(query: schemas.FeedQuery) -> list[schemas.FeedItem]:
+        recommender = live.recommender
+        found = recommender.recommend(**vars(query) | {"at": query.at or time.time()})
+        return [schemas.FeedItem(**fields) for fields in _described(found, recommender)]
+
+    @router.get("/recommendations")
+    def recommendations(query: Annotated[schemas.FeedQuery, Query()]) -> list[schemas.FeedItem]:
+        """The conversations that a member will most want to join. An unknown member gets what is lively."""
+        return feed(query)
+
+    @router.post("/recommendations")
+    def recommendations_within(query: schemas.FeedRequest) -> list[schemas.FeedItem]:
+        """The same, for long lists and for `allow`."""
+        return feed(query)
+
+    @router.get("/audience")
+    def audience(conversation_id: Id, k: Count = 10, at: Time | None = None) -> list[Invitation]:
+        """Whom to invite to a conversation."""
+        return live.recommender.audience(conversation_id, k, at=at or time.time())
+
+    @router.get("/similar")
+    def similar(conversation_id: Id, k: Count = 10) -> list[schemas.SimilarItem]:
+        recommender = live.recommender
+        found = recommender.similar(conversation_id, k)
+        return [schemas.SimilarItem(**fields) for fields in _described(found, recommender)]
+
+    @router.get("/profile")
+    def profile(user: Id) -> Profile:
+        """A member's shares of each topic and mode, their distinctive words and their friends."""
+        return live.recommender.profile(user)
+
+    @router.get("/members")
+    def members(query: Line = "", k: Count = 20) -> list[Member]:
+        """Members whose name or id holds `query`, the most recently active first."""
+        return live.recommender.members(query, k)
+
+    @router.get("/thread")
+    def thread(
+        conversation_id: Id, offset: Annotated[int, Query(ge=0, lt=2**31)] = 0, k: Count = 100
+    ) -> schemas.Thread:
+        """A conversation and `k` of its posts, oldest first."""
+        recommender = live.recommender
+        posts = recommender.thread(conversation_id, offset, k)
+        return schemas.Thread(recommender.conversation(conversation_id), posts)
+
+    @router.get("/conversations")
+    def conversations(topic: Annotated[int | None, Query(ge=0)] = None, k: Count = 20) -> list[Conversation]:
+        """The conversations that were active last, on any topic or on one."""
+        recommender, found = live.recommender, []
+        require((topic or 0) < recommender.words.topics, f"there is no topic {topic}; see /v1/topics")
+        for conversation_id in recommender.latest(k, topic):
+            with suppress(UnknownIdError):
+                found.append(recommender.conversation(conversation_id))
+        return found
+
+    @router.get("/topics")
+    def topics() -> schemas.Themes:
+        """The topics and modes that other answers refer to by number. A refit numbers them anew."""
+        words = live.recommender.words
+        return schemas.Themes(
+            list(map(schemas.Theme, words.topic_words(THEME_WORDS), words.topic_share.tolist())),
+            list(map(schemas.Theme, words.mode_words(THEME_WORDS), words.mode_share.tolist())),
+        )
+
+    return router
+
+
+def _described(results: Iterable[Any], recommender: Recommender) -> Iterator[dict[str, Any]]:
+    """Each result's fields with its conversation, less any that was hidden a moment ago."""
+    for result in results:
+        with suppress(UnknownIdError):
+            yield vars(result) | {"conversation": recommender.conversation(result.conversation_id)}

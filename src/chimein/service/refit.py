@@ -1,0 +1,53 @@
+"""One refit, in a process of its own, so that it can neither slow the service's threads nor crash it."""
+
+import io
+import os
+import subprocess
+import sys
+import threading
+
+from chimein import parallel
+from chimein.errors import ChimeinError
+from chimein.service.replica import Replica, pack, unpack
+from chimein.service.store import Store
+
+
+def start(store: Store, threads: int) -> "subprocess.Popen[bytes]":
+    """Begin `refit` in a child, which ends when its stdin closes, and so never outlives the service."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, str(threads)],
+        stdin=subprocess.PIPE,
+        env=os.environ | {"CHIMEIN_STORE": store.address},  # Unlike arguments, hidden from other users.
+        start_new_session=True,  # Ctrl-C is the service's to handle.
+    )
+
+
+def refit(store: Store) -> None:
+    """Fit at the position of the last request, so that the model depends on the log and not on timing."""
+    marks = store.marks()
+    if marks.fitted < marks.last_request:
+        replica = Replica.load(store)
+        replica.catch_up(store, marks.last_request)
+        replica.recommender.refit()
+        model = pack(replica.recommender)
+        # The new model is about to become the only copy of the posts.
+        if len(unpack(io.BytesIO(model))) != len(replica.recommender):
+            raise ChimeinError("the new model does not hold every post")
+        store.publish(model, replica.position)
+    store.settle()
+
+
+def _end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(10)
+    try:
+        with parallel.threads(int(sys.argv[1])):
+            refit(Store(os.environ["CHIMEIN_STORE"]))
+    except ChimeinError as error:
+        sys.exit(f"refit: {error}")

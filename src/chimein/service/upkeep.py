@@ -1,0 +1,79 @@
+"""Deciding when to refit, and seeing each refit through."""
+
+import logging
+import subprocess
+import threading
+import time
+
+from chimein import parallel
+from chimein.errors import ChimeinError
+from chimein.service import refit
+from chimein.service.events import Event
+from chimein.service.live import POLL, Live
+
+FIRST_FIT = 200
+"""A young community does not wait for the schedule: it is refitted at this many posts, and as it doubles."""
+FIRST_PAUSE, LONGEST_PAUSE = 2.0, 600.0
+
+logger = logging.getLogger("chimein")
+
+
+class Upkeep:
+    """Requests are events in the log, so they outlive a crash, and any process may carry them out."""
+
+    def __init__(self, live: Live, every: float) -> None:
+        """`every` is the seconds between scheduled refits; 0 means only on request."""
+        self.failures = 0
+        self.error: str | None = None
+        """Why the last refit failed, until one succeeds."""
+        self._live, self._every = live, every
+        self._threads = parallel.thread_count()
+        self._started_at = time.time()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="chimein-upkeep", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._thread.join(timeout=5)
+
+    def _run(self) -> None:
+        pause = FIRST_PAUSE
+        while not self._stopping.wait(POLL):
+            try:
+                if self._live.marks.settled < self._live.marks.last_request:
+                    self._refit()
+                elif self._is_due():
+                    self._live.write([Event("refit", {})]).result()
+                self.error, pause = None, FIRST_PAUSE
+            except (ChimeinError, OSError) as error:
+                self.error, self.failures = str(error), self.failures + 1
+                logger.error("The old model keeps serving; next try in %.0f s: %s", pause, error)
+                self._stopping.wait(pause)
+                pause = min(2 * pause, LONGEST_PAUSE)
+
+    def _is_due(self) -> bool:
+        marks, replica = self._live.marks, self._live.replica
+        if not self._every or marks.head == marks.fitted or replica.fitted != marks.fitted:
+            return False
+        doubled = len(replica.recommender) >= max(FIRST_FIT, 2 * replica.fitted_posts)
+        return doubled or time.time() - (marks.fitted_at or self._started_at) >= self._every
+
+    def _refit(self) -> None:
+        store = self._live.store
+        with store.turn_to_refit() as ours:
+            marks = store.marks()
+            if ours and marks.settled < marks.last_request:
+                logger.info("Refitting")
+                with refit.start(store, self._threads) as child:
+                    self._await(child)
+        if not ours:
+            self._stopping.wait(1)
+
+    def _await(self, child: "subprocess.Popen[bytes]") -> None:
+        while child.poll() is None:
+            if self._stopping.wait(POLL):
+                child.kill()
+                return
+        if child.returncode:
+            raise ChimeinError(f"the refit ended with code {child.returncode}; the service's log says more")
