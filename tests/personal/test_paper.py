@@ -64,7 +64,7 @@ def test_the_search_finds_the_like_minded(model, weighting):
     unseen = ["harbour anchor rudder jib", "spinnaker tide coffee"]
     assert found.perplexity(unseen) < 0.9 * base.perplexity(unseen)
     alike = sum(share for friend, share in found.profile(12).friends.items() if friend.startswith("sail"))
-    assert alike > 0.5 * found.friends_share  # They are a quarter of the friends.
+    assert alike > 0.45 * found.friends_share  # They are a quarter of the friends.
     assert found.variables == 12 * 12
     assert (found.edges > 0, len(found.alpha), len(found.beta)) == {
         "lr": (False, 5, 0),

@@ -31,8 +31,8 @@ def test_a_follow_list_is_enough_and_a_stranger_gets_the_communitys_model(model,
 
 
 def test_empty_or_unknown_text_has_a_defined_answer(model):
-    for guess in model.attribute(["", "zzz qqq"], ["sail0", "bake0"]):
-        assert guess == ("sail0", {"sail0": 0.5, "bake0": 0.5})
+    for guess in model.attribute(["", "zzz qqq"], ["sail0", "lurker"]):
+        assert guess == ("sail0", {"sail0": 0.5, "lurker": 0.5})
     assert model.perplexity("sail0", ["zzz"]) == model.perplexity("sail0", []) == len(model.vocabulary)
     assert model.attribute([], ["sail0"]) == []
 

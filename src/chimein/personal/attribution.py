@@ -16,8 +16,9 @@ from chimein.personal.member import Mixture
 from chimein.personal.neighbourhood import Neighbourhood
 from chimein.personal.texts import Texts
 
-PRIOR_TRUST = np.array([1.5, 4.5, 0.5, 2.5])
+PRIOR_TRUST = np.array([1.5, 4.5, 1.0, 1.0, 0.5, 2.5])
 
+_CHANCE_GAP = 0.6
 _STRANGERS_SHARE = 0.0005
 _NAME_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+")
 _SHORTEST_NAME = 3
@@ -32,16 +33,18 @@ class Guess(NamedTuple):
 
 
 class Witness:
-    """Four sums for each text, each higher the more it looks like one member's.
+    """Six numbers for each text, each higher the more it looks like one member's.
 
-    Two are of log(P'[u] / community) over its distinct terms: plain, and weighted by clannishness. They are
-    divided by the root of the number of terms, since a text's words are far from independent. The other two
-    are for what members seldom get to write in their first posts: their friends' handles, and their own name.
+    Three sum log(P'[u] / community) over its distinct terms: plainly, by clannishness and by rarity, and each
+    over the root of the number of terms, since a text's words are far from independent. The others are what
+    that ratio misses: the text's length, the handles of the member's friends, and their own name.
     """
 
     def __init__(self, texts: Texts, history: History, background: Background) -> None:
         counts = texts.counts()
-        counts.data[:] = background.counts[counts.indices] > 0
+        counts.data *= background.counts[counts.indices] > 0
+        self._words: Doubles = counts.sum(axis=1)
+        counts.data.clip(max=1, out=counts.data)
         self._terms = np.unique(texts.terms)
         self._present = counts[:, self._terms]
         self._root = np.sqrt(self._present.sum(axis=1).clip(1))
@@ -54,13 +57,18 @@ class Witness:
         self._handles, self._mentioned_in = handles[handles != NOBODY], self._text_of[handles != NOBODY]
 
     def evidence(self, mixture: Mixture) -> Doubles:
-        """(texts, 4)"""
-        background = mixture.near.background
-        lift = np.log(mixture.mixed()[self._terms] / background.probability[self._terms])
-        plain, clannish = self._present @ lift, self._present @ (lift * background.clannishness[self._terms])
-        return np.column_stack(
-            [plain / self._root, clannish / self._root, self._friends(mixture), self._name(mixture.near)]
-        )
+        """(texts, 6)"""
+        near, terms = mixture.near, self._terms
+        lift = np.log(mixture.mixed()[terms] / near.background.probability[terms])
+        weights = 1, near.background.clannishness[terms], 1 / near.background.counts[terms].clip(1)
+        sums = [self._present @ (lift * weight) / self._root for weight in weights]
+        return np.column_stack([*sums, self._length(near), self._friends(mixture), self._name(near)])
+
+    def _length(self, near: Neighbourhood) -> Doubles:
+        """How much nearer the member's usual length each text is than chance. More posts make that surer."""
+        usual = np.log(near.words[: near.own] + 2).sum() / max(near.own, 1)
+        nearer: Doubles = _CHANCE_GAP - np.abs(np.log(self._words + 2) - usual)
+        return np.where(self._words > 0, nearer * near.own / (near.own + 2), 0)
 
     def _friends(self, mixture: Mixture) -> Doubles:
         own = mixture.near.own
@@ -85,7 +93,7 @@ class Witness:
 
 
 def fit_trust(trials: Sequence[tuple[Doubles, Longs]]) -> Doubles:
-    """How far to trust each sum, from trials of evidence (texts, candidates, 2) and each text's author."""
+    """How far to trust each number, from trials of evidence (texts, candidates, 6) and each text's author."""
 
     def likelihood(trust: Doubles) -> tuple[float, Doubles]:
         value, gradient = 0.0, np.zeros(len(trust))

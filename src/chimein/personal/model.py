@@ -110,6 +110,8 @@ class PersonalLanguageModel(Model[_State]):
         `words` or `min_count` differs.
         """
         other, state = replace(self, **settings), self._state
+        if settings.keys() <= {"smoother", "smoothing"}:  # Nothing that is learned depends on these.
+            return other._adopt(state)
         if (other.words, other.min_count) != (self.words, self.min_count):
             return other._learn(other._index(state.bags.history))
         return other._learn(state.bags, state)

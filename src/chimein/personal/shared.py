@@ -44,7 +44,7 @@ class Shared:
     """As `mixing` lays them out."""
     beta: Doubles
     trust: Doubles
-    """In each of a `Witness`'s sums."""
+    """In each of a `Witness`'s numbers."""
     boldness: float = 1.0
     """As in `Mixture`."""
 
