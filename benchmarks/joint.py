@@ -33,6 +33,7 @@ def objective_of(posts: Community) -> Objective:
     return DEFAULTS.objective(
         Pairs.of(posts.author_of, posts.conversation_of, len(posts.members)),
         Pairs.of(posts.conversation_of, posts.author_of, len(posts.conversations)),
+        DEFAULTS.small_below,  # Unscaled, as the peer has them.
     )
 
 

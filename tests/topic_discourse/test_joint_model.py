@@ -154,6 +154,15 @@ def test_other_settings_learn_who_joins_what(settings):
     assert ranks(model, EARLY.posts.drop_nulls("author").select("author", "conversation_id")[::50]) > 0.7
 
 
+def test_a_small_community_is_fitted_as_with_scaled_settings():
+    size = len(EARLY.members) * len(EARLY.conversations)
+    scaled = TopicDiscourseModel(**PLANTED, rounds=2, small_below=4 * size)
+    by_hand = TopicDiscourseModel(
+        **PLANTED, rounds=2, small_below=0, confidence=100, ridge=25, text_weight=2.5
+    )
+    assert_same(scaled.fit(EARLY), by_hand.fit(EARLY))
+
+
 def test_the_fit_stops_when_little_changes():
     fitted = TopicDiscourseModel(rounds=200, tolerance=0.05).fit(EARLY)
     assert 2 < fitted.to_contents()["state"]["rounds"] < 50

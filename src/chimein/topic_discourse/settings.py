@@ -1,6 +1,7 @@
 """The joint model's settings, with the paper's symbols."""
 
 from dataclasses import dataclass
+from math import sqrt
 from numbers import Integral, Real
 
 from chimein.errors import require
@@ -22,6 +23,8 @@ class Settings:
     confidence: float = 200.0
     """s: the weight of a pair that joined, against 1 for one that did not."""
     ridge: float = 50.0
+    small_below: int = 4_000_000
+    """With fewer members × conversations than this, s, μ and the ridge are scaled down. 0 never does."""
     vocabulary: int = 5000
     rounds: int = 20
     """The most rounds of one preference step and one sweep over all posts."""
@@ -40,6 +43,7 @@ class Settings:
             "text_weight": (0, 1000),
             "confidence": (1, 100_000),
             "ridge": (0.001, 1_000_000),
+            "small_below": (0, 10**12),
             "vocabulary": (1, 1_000_000),
             "rounds": (1, 10_000),
             "tolerance": (0, 1),
@@ -55,5 +59,11 @@ class Settings:
             require(least <= value <= most, f"{name} must be from {least} to {most:,}, not {value}")
         require(self.solver in SOLVERS, f"solver must be {' or '.join(SOLVERS)}, not {self.solver!r}")
 
-    def objective(self, joined: Pairs, posters: Pairs) -> Objective:
-        return Objective(joined, posters, self.confidence, self.ridge, self.text_weight)
+    def objective(self, joined: Pairs, posters: Pairs, size: int) -> Objective:
+        """`size` is the community's members times its conversations.
+
+        A small community has few pairs that did not join, and s, μ and the ridge would drown them out.
+        """
+        share = max(sqrt(size / self.small_below), 0.1) if size < self.small_below else 1.0
+        confidence = max(share * self.confidence, 1.0)
+        return Objective(joined, posters, confidence, share * self.ridge, share * self.text_weight)

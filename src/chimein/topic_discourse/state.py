@@ -128,7 +128,7 @@ class State:
         by_member, by_conversation = self.preferences.members, self.preferences.conversations
         joined, modes = self._history(members, "member", "conversation", "mode", settings.modes)
         posters, topics = self._history(conversations, "conversation", "member", "topic", settings.topics)
-        objective = settings.objective(joined, posters)
+        objective = settings.objective(joined, posters, len(self.members) * len(self.conversations))
 
         def solve(side: Side, rows: Ints, pairs: Pairs, counts: Floats, other: Side) -> None:
             solver = RowSolver(objective, self.preferences, other)

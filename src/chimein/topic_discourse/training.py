@@ -39,6 +39,7 @@ def train(settings: Settings, seed: int, corpus: Corpus, start: WordModel, conti
     objective = settings.objective(
         Pairs.of(corpus.member_of, corpus.conversation_of, members),
         Pairs.of(corpus.conversation_of, corpus.member_of, conversations),
+        members * conversations,
     )
 
     def attempt(number: int) -> Fit:
@@ -47,7 +48,7 @@ def train(settings: Settings, seed: int, corpus: Corpus, start: WordModel, conti
 
     def value(fit: Fit) -> float:
         linked = with_counts(objective, settings, corpus.member_of, corpus.conversation_of, fit.labels)
-        return linked.value(fit.preferences) - settings.text_weight * fit.words.log_likelihood()
+        return linked.value(fit.preferences) - objective.text_weight * fit.words.log_likelihood()
 
     return min(map(attempt, range(1 + settings.restarts)), key=value) if settings.restarts else attempt(0)
 
