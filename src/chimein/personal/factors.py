@@ -22,8 +22,7 @@ class Edges(NamedTuple):
 
     def couplings(self, beta: Doubles) -> Doubles:
         """β · g(i, j) (equation 5)."""
-        summed: Doubles = np.einsum("ef,f->e", self.features, beta)
-        return summed
+        return self.features @ beta
 
 
 class Factors(NamedTuple):

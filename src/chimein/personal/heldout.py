@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from chimein.kernels import Doubles
+from chimein.kernels import Doubles, Ints, step
 from chimein.personal.neighbourhood import Neighbourhood
 from chimein.personal.search import Found
 from chimein.personal.texts import Texts
@@ -27,7 +27,8 @@ class HeldOut:
     ) -> None:
         counts = [each.counts() for each in (texts, *(theirs for _, theirs in rivals))]
         terms = np.unique(np.concatenate([each.indices for each in counts]))
-        self._posts = (1 - FLOOR) * near.matrix[near.own :][:, terms].T.tocsr()
+        posts = (1 - FLOOR) * near.matrix[near.own :][:, terms].T.tocsr()
+        self._posts = posts.data, posts.indices.astype(np.int32), posts.indptr.astype(np.int32)
         self._base, self._floor = (1 - FLOOR) * base[terms], FLOOR * near.background.probability[terms]
         self._uses = counts[0][:, terms].sum(axis=0) / max(len(texts.terms), 1)
         self._rivalry = bool(rivals)
@@ -37,8 +38,33 @@ class HeldOut:
             self._mine = np.arange(len(self._to_beat)) < texts.shape[0]
 
     def __call__(self, found: Found) -> float:
-        logs = np.log(found.own_share * self._base + self._posts @ found.shares + self._floor)
-        loss = -float((self._uses * logs).sum())
+        logs = np.empty(len(self._uses))
+        loss = _surprise(
+            found.own_share, found.shares, *self._posts, self._base, self._floor, self._uses, logs
+        )
         if not self._rivalry:
             return loss
         return float(np.mean((self._texts @ logs > self._to_beat) != self._mine)) + _TIE_BREAK * loss
+
+
+@step
+def _surprise(
+    own_share: float,
+    shares: Doubles,
+    values: Doubles,
+    posts: Ints,
+    offsets: Ints,
+    base: Doubles,
+    floor: Doubles,
+    uses: Doubles,
+    logs: Doubles,
+) -> float:
+    """Fill `logs` with log P'[u] of each term, and give the log perplexity."""
+    loss = 0.0
+    for term in range(len(logs)):
+        probability = own_share * base[term] + floor[term]
+        for item in range(offsets[term], offsets[term + 1]):
+            probability += values[item] * shares[posts[item]]
+        logs[term] = np.log(probability)
+        loss -= uses[term] * logs[term]
+    return loss
