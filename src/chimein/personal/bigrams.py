@@ -11,6 +11,7 @@ from chimein.personal.vocabulary import MOST_TERMS
 
 _SHIFT = 32
 _DISCOUNT = 0.8
+"""Taken from each pair's count, and handed to the lower model."""
 
 
 @dataclass(frozen=True, eq=False)
