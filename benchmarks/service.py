@@ -44,7 +44,7 @@ class Client:
         return head.startswith(b"HTTP/1.1 200") and body != b"[]"
 
     async def stream(self, requests: Iterator[bytes], rate: int, seconds: float) -> tuple[list[float], int]:
-        """Latencies and errors. Each is timed from when it was due, so a stall counts against all it delays."""
+        """Latencies and errors. Each is timed from when it was due, so a stall counts in full."""
 
         async def timed(request: bytes, due: float) -> tuple[float, bool]:
             succeeded = await self.succeeds(request)

@@ -91,15 +91,16 @@ def soak(
     victim: Service, steady: Service, writes: deque[Write], kills: int, rng: random.Random
 ) -> Counter[str]:
     tally = Counter({"acknowledged posts lost": 0, "rounds with different answers": 0})
-    refit_seconds = 0.0
+    began = time.monotonic()
+    for service in (victim, steady):
+        service.tell("refit")
+    victim.await_refit()
+    refit_seconds = time.monotonic() - began
     for kill in range(kills):
-        refitting = kill % 2 == 0
+        refitting = kill % 3 == 2
         if refitting:
-            began = time.monotonic()
-            steady.tell("refit")
-            steady.await_refit()
-            refit_seconds = time.monotonic() - began
             victim.tell("refit")
+            steady.tell("refit")
         acknowledged = send_until_killed(victim, writes, rng, refit_seconds if refitting else 0.3)
         cut_short = "Refitting" in (last_words := victim.log.read_text().rpartition("Serving")[2])
         tally["kills during a refit" if cut_short else "kills during writes alone"] += 1
@@ -122,6 +123,7 @@ def soak(
         for write in [*acknowledged, writes.popleft()]:
             steady.tell(*write)
         victim.await_refit()
+        steady.await_refit()
         tally["rounds with different answers"] += answers(victim) != answers(steady)
         print(f"{kill + 1}/{kills}", dict(tally), flush=True)
     return tally

@@ -135,7 +135,7 @@ def test_a_deleted_post_does_not_come_back(service, new_post):
         ("recommendations?user=ada&allow=c1", 422, "query.allow"),
         ("recommendations?user=ada&diversity=nan", 422, "query.diversity"),
         ("recommendations?user=ada&at=soon", 422, "query.at"),
-        ("recommendations?user=ada&at=1999-01-01", 422, "newest post"),
+        ("recommendations?user=ada&at=1999-01-01", 422, "ask later"),
         ("conversations?topic=9999", 422, "topic"),
         ("audience?conversation_id=nowhere", 404, "nowhere"),
         ("thread?conversation_id=nowhere", 404, "nowhere"),

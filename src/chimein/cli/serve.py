@@ -1,6 +1,8 @@
 """`chimein serve`: the recommender behind a site."""
 
 import logging
+import signal
+import sys
 import tempfile
 import zipfile
 from collections.abc import Callable
@@ -54,6 +56,7 @@ def _run(start: Callable[[], "Start"], **settings: Any) -> None:
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("chimein").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # So that the store is closed on the way out.
     server.serve(server.Settings(**settings), start)
 
 

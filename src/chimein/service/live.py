@@ -38,13 +38,13 @@ class Live:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.replica = self._load()
+        self._loader = ThreadPoolExecutor(1, "chimein-load")
+        self.replica = self._loader.submit(self._load).result()
         self.marks = store.marks()
         self._seen_at = time.monotonic()
         self._trouble: str | None = None
         self._quiet_until = self._reload_at = 0.0
         self._writes: queue.Queue[_Write] = queue.Queue(BACKLOG)
-        self._loader = ThreadPoolExecutor(1, "chimein-load")
         self._next: Future[Replica] | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="chimein-log", daemon=True)

@@ -45,7 +45,7 @@ def _end_with_parent() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(5)
     try:
         with parallel.threads(int(sys.argv[1])):
             refit(Store(os.environ["CHIMEIN_STORE"]))

@@ -62,7 +62,7 @@ def serve(settings: Settings, start: Callable[[], Start]) -> None:
             ws="none",
             log_level="warning",  # An access log would keep the ids of members who ask to be forgotten.
             server_header=False,
-            timeout_keep_alive=75,  # Longer than proxies keep theirs, or they would reuse a closing connection.
+            timeout_keep_alive=75,  # Outlasts a proxy's, which would else reuse a closing connection.
             timeout_graceful_shutdown=10,
         )
         for note in live.recommender.notes:

@@ -22,7 +22,8 @@ PAGE = 5000
 PART_BYTES = 4 << 20
 
 _MARKS = sa.text(
-    "SELECT head, last_request, last_forget, fitted, fitted_at, settled, origin FROM chimein_log, chimein_model"
+    "SELECT head, last_request, last_forget, fitted, fitted_at, settled, origin "
+    "FROM chimein_log, chimein_model"
 )
 _EVENTS = sa.text(
     "SELECT position, kind, fields FROM chimein_events WHERE position > :after ORDER BY position LIMIT :count"

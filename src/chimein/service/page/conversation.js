@@ -34,6 +34,7 @@ export async function conversationView({ id, from, profile, themes, status, redr
     h("ol.thread", posts.map((post) => entry(post, names.get(post.parent_id), themes, box?.aim))),
     offset + posts.length < conversation.posts && page(offset + PAGE, "Later posts →"),
     box?.form,
+    feed && ui.panel(`Next for ${profile.name}`, list(feed.slice(0, 5).map(upNext), "All caught up.")),
   );
   const modes = themes.modes.map((_, mode) => posts.filter((post) => post.mode === mode).length / posts.length);
   const side = h(
@@ -41,7 +42,6 @@ export async function conversationView({ id, from, profile, themes, status, redr
     ui.panel("Likely to join", list(audience.map(invitation), "Nobody else to invite.")),
     ui.panel("Ways of talking here", ui.bars(themes.modes, modes)),
     ui.panel("Similar conversations", list(similar.map(neighbour), "Nothing like it yet.")),
-    feed && ui.panel(`Next for ${profile.name}`, list(feed.slice(0, 5).map(upNext), "All caught up.")),
   );
   return { title: conversation.title, content: h("div.columns", thread, side) };
 }

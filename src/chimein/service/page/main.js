@@ -33,12 +33,13 @@ async function draw() {
 }
 
 async function compose() {
-  const [status, themes, [latest]] = await Promise.all([ask("status"), ask("topics"), ask("members", { k: 1 })]);
+  const [status, themes] = await Promise.all([ask("status"), ask("topics")]);
   $("#simulated").hidden = !status.simulated;
   if (!status.posts) return welcome();
-  if (latest && !ui.place().user) {
+  if (!ui.place().user) {
+    const [busiest] = (await ask("members")).sort((a, b) => b.posts - a.posts);
     const { view, ...values } = ui.place();
-    history.replaceState(null, "", ui.link(view, { ...values, user: latest.user }));
+    history.replaceState(null, "", ui.link(view, { user: busiest?.user, ...values }));
   }
   const { view, user, ...values } = ui.place();
   if (!Object.hasOwn(VIEWS, view)) throw Object.assign(new Error("There is no such page."), { status: 404 });

@@ -54,8 +54,9 @@ export function avatar(name) {
 }
 
 export function themeName(theme) {
-  const words = theme.words.filter((word) => /\p{L}/u.test(word));
-  return words.slice(0, 3).join(" · ") || "unnamed";
+  // Longer words make the better name, where there are enough of them.
+  const longer = theme.words.filter((word) => /\p{L}{3}/u.test(word));
+  return (longer.length >= 3 ? longer : theme.words).slice(0, 3).join(" · ");
 }
 
 export function themeTag(themes, number) {
