@@ -9,9 +9,9 @@ from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Flags, Ints, Longs, kernel
 from chimein.personal.bags import Bags, BagsView
 
-_USES, _POSTS, _AUTHORS = range(3)
 _GRID_POINTS = 64
 _LEAST_CLANNISH = 0.15
+_USES, _POSTS, _AUTHORS = range(3)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chimein.history import HistoryView, Moment, before
-from chimein.kernels import EMPTY, Doubles, Ints, Records, slot_of, step
+from chimein.kernels import EMPTY, Doubles, Ints, Records, inlined, slot_of, step
 from chimein.personal.bags import BagsView
 from chimein.personal.mixing import FRIENDS, OWN, apportion, field_of
 from chimein.personal.relevant import FRIEND, find_friends, friends_posts, own_posts, shares_conversation
@@ -103,7 +103,7 @@ def describe(history: HistoryView, bags: BagsView, moment: Moment, work: Workspa
         work.features[i, 4] = theirs and shares_conversation(history.posts, row, own)
 
 
-@step
+@inlined
 def _pour(bags: BagsView, row: int, share: float, column: int, work: Workspace) -> float:
     """Add `share` of the post's model to a column of the table. Returns the rise in its sum of squares."""
     start = bags.spans[row, 0]
@@ -122,7 +122,7 @@ def _pour(bags: BagsView, row: int, share: float, column: int, work: Workspace) 
     return rise
 
 
-@step
+@inlined
 def _cosine(bags: BagsView, row: int, base_square: float, work: Workspace) -> float:
     product = square = 0.0
     for i in range(bags.spans[row, 0], min(bags.spans[row, 1], bags.spans[row, 0] + work.terms)):

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from chimein.kernels import Doubles, step
+from chimein.kernels import Doubles, inlined, step
 
 OWN, FRIENDS = 0, 1
 BIAS, SCALE, POWER = -3, -2, -1
@@ -24,7 +24,7 @@ def prior_weights(features: int) -> Doubles:
     return weights
 
 
-@step
+@inlined
 def field_of(weights: Doubles, group: int, features: Doubles, post: int) -> float:
     """α · f(d) and the bias: the log odds of y = 1 before any pair terms (equation 3)."""
     field: float = weights[group, BIAS]

@@ -6,7 +6,7 @@ import numpy as np
 
 from chimein.history import HistoryView, Moment, TimelinesView, before
 from chimein.ids import NOBODY
-from chimein.kernels import Ints, Records, step
+from chimein.kernels import Ints, Records, inlined, step
 
 FRIEND = np.dtype([("member", np.int64), ("met", np.float64)])
 """`met` is the time of the latest reply between the two; infinite for a followee."""
@@ -14,7 +14,7 @@ FRIEND = np.dtype([("member", np.int64), ("met", np.float64)])
 _FOLLOWS_PER_PLACE = 4
 
 
-@step
+@inlined
 def own_posts(history: HistoryView, member: int, moment: Moment, rows: Ints) -> int:
     """Fill `rows` with the member's latest posts, newest first, and return how many."""
     start, end = before(history.by_author, member, moment)
@@ -24,7 +24,7 @@ def own_posts(history: HistoryView, member: int, moment: Moment, rows: Ints) -> 
     return count
 
 
-@step
+@inlined
 def find_follows(
     history: HistoryView, follows: TimelinesView, member: int, moment: Moment, found: Records
 ) -> int:
@@ -82,7 +82,7 @@ def friends_posts(history: HistoryView, friends: Records, moment: Moment, rows: 
     return count
 
 
-@step
+@inlined
 def shares_conversation(posts: Records, row: int, own: Ints) -> bool:
     for i in range(len(own)):  # noqa: SIM110
         if posts[own[i]].conversation == posts[row].conversation:
@@ -90,7 +90,7 @@ def shares_conversation(posts: Records, row: int, own: Ints) -> bool:
     return False
 
 
-@step
+@inlined
 def _befriend(friends: Records, count: int, member: int, met: float) -> int:
     if member == NOBODY or count == len(friends):
         return count
