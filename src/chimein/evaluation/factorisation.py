@@ -23,7 +23,8 @@ class Occf(Baseline):
     """One-class collaborative filtering (Pan et al. 2008), with as many factors as the joint model."""
 
     confidence: float = Settings.confidence
-    ridge: float = Settings.ridge
+    ridge: float = 15.0
+    """Under the joint model's: with little text or none, that would flatten a small community's factors."""
     seed: int = 0
 
     def _learn(self, community: Community) -> None:
@@ -49,9 +50,9 @@ class Occf(Baseline):
 
 @dataclass(kw_only=True, eq=False)
 class AdaptedHft(Occf):
-    """Hidden factors as topics (McAuley and Leskovec 2013): every word has a topic, and there are no modes."""
+    """Hidden factors as topics (McAuley and Leskovec 2013): a topic for every word, and no modes."""
 
-    text_weight: float = 0.1
+    text_weight: float = 1.0
     """μ. It multiplies words here, and posts in the joint model."""
 
     def topic_words(self, count: int) -> list[list[str]]:

@@ -134,10 +134,10 @@ class Rsvm(Baseline):
 
 @dataclass(kw_only=True, eq=False)
 class Ctr(Rsvm):
-    """Collaborative tweet ranking (Chen et al. 2012): a latent score and explicit features, by logistic loss."""
+    """Collaborative tweet ranking (Chen et al. 2012): latent and explicit scores, by logistic loss."""
 
-    rate: float = 0.1
-    ridge: float = 0.01
+    rate: float = 0.3
+    ridge: float = 0.003
 
     def _describe(self, community: Community) -> Features:
         return LatentFeatures(community, self.rate, self.ridge, self.seed)

@@ -71,7 +71,7 @@ class Playback:
         return tuple(notes)
 
     def play(self, name: str, system: Learner, questions: pl.DataFrame) -> Iterator[Record]:
-        """Fit `system`, then yield each question once it has been shown that question's first `seen` posts."""
+        """Fit `system`, then yield each question once it has been shown the first `seen` posts."""
         posts, follows = self._community.posts, self._community.follows
         seen, followed = self.fitted, self._follows_by(self.fitted)
         with progress.stage(f"Fitting {name}"):

@@ -46,14 +46,15 @@ class Length(Random):
     """Most words first."""
 
     def _learn(self, community: Community) -> None:
-        self._scores = np.bincount(community.conversation_of, Content(community).posts.sum(axis=1)) * 1.0
+        texts = Content(community).summed(community.conversation_of, len(community.conversations))
+        self._scores = texts.sum(axis=1)
 
 
 class Popularity(Random):
     """Most members first."""
 
     def _learn(self, community: Community) -> None:
-        self._scores = np.diff(posters(community).offsets) * 1.0
+        self._scores = np.diff(posters(community).offsets).astype(np.float64)
 
 
 class PostedBefore(Popularity):

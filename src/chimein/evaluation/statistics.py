@@ -45,7 +45,7 @@ def band(values: pl.Expr, starts: Sequence[int]) -> pl.Expr:
 def t_test(means: Doubles, errors: Doubles, units: int) -> Doubles:
     """Two-sided p-values that each mean is 0."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.nan_to_num(2 * stdtr(units - 1, -np.abs(means / errors)), nan=1.0)
+        return np.asarray(np.nan_to_num(2 * stdtr(units - 1, -np.abs(means / errors)), nan=1.0))
 
 
 def _compared(scores: pl.DataFrame, metrics: Sequence[str], against: str, seed: int) -> pl.DataFrame:

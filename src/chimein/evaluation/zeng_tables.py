@@ -24,7 +24,7 @@ from chimein.readers import Source, read
 from chimein.topic_discourse import TopicDiscourseModel
 
 JOINT, HFT = "Joint model", "Adapted HFT"
-Choice = dict[str, float]
+Choice = dict[str, Any]
 
 LEARNERS: dict[str, tuple[Callable[..., Any], dict[str, Sequence[float]]]] = {
     "OCCF": (Occf, {"ridge": (5, 15, 50, 150), "confidence": (50, 200, 800)}),
@@ -35,7 +35,7 @@ LEARNERS: dict[str, tuple[Callable[..., Any], dict[str, Sequence[float]]]] = {
 }
 """Each model that has settings, and its grid."""
 
-_VARIANTS: dict[str, dict[str, Any]] = {
+_VARIANTS: dict[str, Choice] = {
     "Topics only": {"topic_weight": 1.0},
     "Discourse only": {"topic_weight": 0.0},
     "Paper's settings": {"topics": 10, "modes": 10, "text_weight": 0.1},
@@ -80,7 +80,7 @@ def zeng(
 
     def trial(split: Split, models: Mapping[str, Scorer], part: int = TEST) -> pl.DataFrame:
         members = asked(split, part)
-        for model in progress.track(models.values(), f"Fitting {', '.join(models)}"[:60]):
+        for model in progress.track(models.values(), "Fitting the models"):
             model.fit(split.training)
         return split.judge(models, part, members, negatives, seed)
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import PercentFormatter
 
 from chimein.evaluation.huang_tables import FGM, OWN_SHARE
@@ -19,7 +20,7 @@ _ACCENT, _GREY, _LINE, _INK, _MUTED = "#0b7262", "#b4bdb8", "#e0e4df", "#17201d"
 _OTHERS = "#5c6863", "#d08a1d", "#4f7cc9", "#b5568c", "#8a6fd1", "#c4503c", "#7d9a2d", "#3aa6b9"
 _HIGHLIGHTED = OURS, JOINT, FGM
 _NAMES = {"ndcg@10": "nDCG@10", "map": "MAP"}
-_TIME_STEPS, _TOPICS = 40, 12
+_TIME_STEPS, _TOPICS = 40, 10
 
 
 def comparison(table: pl.DataFrame, width: float = WIDE) -> Figure:
@@ -27,7 +28,7 @@ def comparison(table: pl.DataFrame, width: float = WIDE) -> Figure:
     metric = table["metric"][0]
     table = table.filter(metric=metric)
     groups = table.partition_by("slice", maintain_order=True) if "slice" in table else [table]
-    figure, panels = _panels(len(groups), width, 0.5 + 0.27 * len(groups[0]))
+    figure, panels = _panels(len(groups), width, 0.6 + 0.27 * len(groups[0]))
     for axes, group in zip(panels, groups, strict=True):
         values, low, high = group.select("value", "low", "high").to_numpy().T
         places, colours = (
@@ -38,7 +39,7 @@ def comparison(table: pl.DataFrame, width: float = WIDE) -> Figure:
         axes.hlines(places, low, high, color=_INK, linewidth=1.2)
         for place, value, end in zip(places, values, high, strict=True):
             axes.annotate(
-                f"{value:.2f}",
+                f"{value:.3f}",
                 (end, place),
                 (5, 0),
                 textcoords="offset points",
@@ -48,7 +49,7 @@ def comparison(table: pl.DataFrame, width: float = WIDE) -> Figure:
             )
         axes.set_yticks(places, group["system"].to_list(), parse_math=False, color=_INK)
         axes.set(
-            xticks=[], xlim=(0, 1.16 * table["high"].to_numpy().max() or 1), ylim=(len(group) - 0.5, -0.6)
+            xticks=[], xlim=(0, 1.22 * table["high"].to_numpy().max() or 1), ylim=(len(group) - 0.5, -0.6)
         )
         axes.spines["bottom"].set_visible(False)
         _title(axes, group["slice"][0].capitalize() if "slice" in group else _NAMES.get(metric, metric))
@@ -110,7 +111,7 @@ def topics(posts: pl.DataFrame, words: list[list[str]], width: float = WIDE) -> 
     shares = np.zeros((len(words), steps))
     np.add.at(shares, (topic_of, np.arange(len(posts)) * steps // len(posts)), steps / len(posts))
     largest = [t for t in np.argsort(-shares.sum(axis=1), kind="stable")[:_TOPICS] if shares[t].any()]
-    figure, panels = _panels(len(largest), width, 0.95)
+    figure, panels = _panels(len(largest), width, 1.05)
     ticks = np.array([0.12, 0.5, 0.88])
     dates = posts["created_at"].gather((ticks * len(posts)).astype(np.int64)).dt.to_string("%-d %b %Y")
     for axes, topic in zip(panels, largest, strict=True):
@@ -125,8 +126,8 @@ def topics(posts: pl.DataFrame, words: list[list[str]], width: float = WIDE) -> 
 def _panels(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
     columns = 2 if count > 1 and width > 1.5 * NARROW else 1
     rows = math.ceil(count / columns)
-    figure = Figure((width, height * rows), layout="constrained")
-    grid = figure.add_gridspec(rows, columns, wspace=0.08, hspace=0.06)
+    figure = Figure((width, height * rows), layout=ConstrainedLayoutEngine(h_pad=0.1, wspace=0.08))
+    grid = figure.add_gridspec(rows, columns)
     panels = [figure.add_subplot(grid[place]) for place in range(count)]
     for axes in panels:
         axes.spines[["top", "right", "left"]].set_visible(False)

@@ -11,7 +11,7 @@ import polars as pl
 from chimein.community import Community
 from chimein.evaluation import Results
 from chimein.evaluation.playback import METRICS
-from chimein.evaluation.replies import ALL, DEBUTS, FIRST, FRONT_PAGE, NEWCOMERS, OURS, SLICES
+from chimein.evaluation.replies import ALL, DEBUTS, FIRST, FRONT_PAGE, NEWCOMERS, OURS, SLICES, sliced
 from chimein.text import tokenise, wording_of
 from chimein.topic_discourse import WordModel
 
@@ -21,6 +21,7 @@ WHOM = {
     DEBUTS: "people who have never posted",
 }
 _FEWEST_TO_JUDGE = 20
+_LEAST_GAIN = 0.02  # Of the score. A smaller gain may be certain, but no member would notice it.
 _SHOWN, _EXCERPT = 5, 150
 _MODES, _EXAMPLES, _SAMPLE, _SURE = 6, 2, 5000, 0.9
 _LONGEST_GAP = 60
@@ -45,8 +46,11 @@ def answer(replay: Results) -> str:
     judged = [name for name in WHOM if name in rows and rows[name]["n"] >= _FEWEST_TO_JUDGE]
     gaining = [WHOM[name] for name in judged if _better(rows[name])]
     rest = [WHOM[name] for name in judged if not _better(rows[name])]
-    clauses = [f"a clear gain for {_listed(gaining, 'and')}"] * bool(gaining)
-    clauses += [f"no clear gain for {_listed(rest, 'or')}"] * bool(rest)
+    clauses = []
+    if gaining:
+        clauses.append(f"a clear gain for {_listed(gaining, 'and')}")
+    if rest:
+        clauses.append(f"no clear gain for {_listed(rest, 'or')}")
     whom = f", with {', but '.join(clauses)}" if clauses else ""
     return f"Here chimein ranks conversations {verdict} “latest first”{whom}."
 
@@ -59,8 +63,18 @@ def strongest_rival(replay: Results) -> dict[str, Any]:
 
 
 def hit_rates(replay: Results) -> list[dict[str, Any]]:
-    """For each slice, how often the right conversation was in the top ten."""
-    return replay.table.filter(system=OURS, metric=METRICS[1]).to_dicts()
+    """For each slice, how often the right conversation was in the top three: `ours` and `usual`.
+
+    In a quiet community any ordering has it in the top ten.
+    """
+    hit = pl.col("top").list.head(3).list.contains(pl.col("unit"))
+    ours, usual = (hit.filter(pl.col("system") == system) for system in (OURS, FRONT_PAGE))
+    rates = (
+        sliced(replay.details, SLICES)
+        .group_by("slice", maintain_order=True)
+        .agg(ours=ours.mean(), usual=usual.mean(), n=ours.len())
+    )
+    return rates.filter(pl.col("n") >= _FEWEST_TO_JUDGE).to_dicts()
 
 
 class Mode(NamedTuple):
@@ -71,14 +85,9 @@ class Mode(NamedTuple):
 
 
 def modes(community: Community, words: WordModel, seed: int) -> list[Mode]:
-    """The largest modes, with short replies drawn at random among those that are surely theirs."""
-    posts = community.posts.filter(
-        ~pl.col("conversation_id").is_first_distinct() | (pl.len() == pl.n_unique("conversation_id"))
-    )
-    texts = (
-        posts["text"].filter(posts["text"].str.len_chars().is_between(40, 220)).unique(maintain_order=True)
-    )
-    texts = texts.shuffle(seed).head(_SAMPLE).to_list()
+    """The largest modes, with short posts drawn at random among those that are surely theirs."""
+    short = community.posts["text"].filter(community.posts["text"].str.len_chars().is_between(40, 220))
+    texts = short.unique(maintain_order=True).shuffle(seed).head(_SAMPLE).to_list()
     tokens = tokenise(texts)
     _, shares = words.reader(tokens.lexicon).shares(tokens)
     found = []
@@ -145,7 +154,11 @@ def _typed(text: str, words: WordModel) -> Iterator[tuple[str, str | None]]:
 
 
 def _better(row: dict[str, Any]) -> bool:
-    return bool(row["difference_low"] > 0 and row["p_value"] < 0.05)
+    return bool(
+        row["difference_low"] > 0
+        and row["p_value"] < 0.05
+        and row["difference"] >= _LEAST_GAIN * row["value"]
+    )
 
 
 def _listed(names: Sequence[str], conjunction: str) -> str:

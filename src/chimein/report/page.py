@@ -20,9 +20,6 @@ from chimein.topic_discourse import TopicDiscourseModel
 
 Drawing = Callable[[float], Figure]
 
-# Text stays text, for the browser to draw in any script, and ids are the same in every run.
-_SVG = {"svg.fonttype": "none", "svg.hashsalt": "chimein"}
-
 
 class Report:
     """Runs the replay, unless it is among `results`, and fits topics and modes to the whole community.
@@ -114,7 +111,8 @@ class Report:
 
 def _address(figure: Figure) -> str:
     image = io.BytesIO()
-    with rc_context(_SVG), warnings.catch_warnings():
+    # Text stays text, for the browser to draw in any script, and ids are the same in every run.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "chimein"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # Matplotlib only measures them.
         figure.savefig(image, format="svg", transparent=True, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
