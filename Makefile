@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # A folder of real communities, as NAME/posts.parquet. Without it, the benchmarks simulate theirs.
 DATA ?=
-BENCHMARKS ?= tokenising joint personal reading recommender width service
+BENCHMARKS ?= tokenising joint personal reading recommender width service cluster
 
 .PHONY: demo test lint bench scale lock
 

@@ -16,6 +16,9 @@ from chimein.writing import check_extension, write_table
 
 TIME = pl.Datetime("us", "UTC")
 
+DELETED_AUTHOR = "[deleted]"
+"""What exports write for an account that is gone. It is nobody, not one busy member."""
+
 POSTS = pl.Schema(
     {
         "post_id": pl.String(),

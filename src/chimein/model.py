@@ -1,16 +1,14 @@
-"""What the three models share: frozen settings, `fit`, `save`, and a clear error before `fit`."""
+"""What the three models share: frozen settings, `fit`, `observe`, `save`, and a clear error before `fit`."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from chimein import modelfile
+from chimein.community import Community
 from chimein.errors import NotFittedError, require
 from chimein.files import PathLike
 from chimein.modelfile import Contents
-
-if TYPE_CHECKING:
-    from chimein.community import Community
 
 State = TypeVar("State")
 
@@ -25,8 +23,17 @@ class Model(ABC, Generic[State]):
         require(self.seed >= 0, f"seed must be 0 or more, not {self.seed}")
 
     @abstractmethod
-    def fit(self, community: "Community") -> Self:
+    def fit(self, community: Community) -> Self:
         """Learn from `community` and return this model."""
+
+    @abstractmethod
+    def observe(self, posts: Any) -> None:
+        """Take in records, a data frame or a `Community`, with no refit."""
+
+    @property
+    @abstractmethod
+    def simulated(self) -> bool:
+        """Whether it learned from a simulated community."""
 
     @property
     def fitted(self) -> bool:
@@ -44,6 +51,10 @@ class Model(ABC, Generic[State]):
     def from_contents(cls, contents: Contents) -> Self:
         model = cls(**contents["settings"])
         return model._adopt(model._restore(contents["state"]))
+
+    @staticmethod
+    def _check(community: object) -> None:
+        require(isinstance(community, Community), "fit takes a community: call chimein.read(posts) first")
 
     def _dump_settings(self) -> Contents:
         return {setting.name: getattr(self, setting.name) for setting in fields(self)}

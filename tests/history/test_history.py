@@ -117,6 +117,12 @@ def test_spellings_of_a_time(time):
     assert parsed == post("7", author=None, text="")
 
 
+def test_records_keep_the_privacy_rules_of_tables():
+    public = post("a", author="[deleted]")._asdict()
+    records = [public | {"visibility": "public"}, public | {"post_id": "b", "visibility": "direct"}]
+    assert parse_posts(records) == parse_posts([public]) == [post("a", author=None)]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

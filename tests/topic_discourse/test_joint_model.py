@@ -217,7 +217,7 @@ def test_misuse_gets_one_line(model):
         (lambda: TopicDiscourseModel(topics=2).fit(FORUM, start=model.words), "2 topics"),
         (lambda: TopicDiscourseModel().fit(FORUM, tokens=tokenise(["one"])), "one text for each"),
         (lambda: model.score("ada", "c1"), "a list"),
-        (lambda: model.observe([{"post_id": "p"}]), "chimein.read"),
+        (lambda: model.observe([{"post_id": "p"}]), "author is missing"),
         (lambda: model.recommend("ada", -1), "k must be"),
     ]:
         with pytest.raises(ChimeinError, match=message):

@@ -46,7 +46,7 @@ def fit(
     settings: dict[str, Any] = {"seed": seed} | ({} if topics is None else {"topics": topics})
     if cluster is not None:
         require(kind == Kind.JOINT, "only the joint model fits on a cluster; add --model joint")
-        folder, *others = posts.source or ()
+        folder, *others = posts.source or [""]
         require(
             posts == Posts([folder]) and not others, "with --cluster, give one folder of Parquet files alone"
         )

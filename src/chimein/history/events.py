@@ -1,11 +1,12 @@
 """One post or follow as it arrives live, checked without the cost of building a table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
+from chimein.community import DELETED_AUTHOR, Community
 from chimein.errors import InputError
 
 Time = datetime | str | float
@@ -37,11 +38,12 @@ class Post(NamedTuple):
     @classmethod
     def parse(cls, record: Mapping[str, Any]) -> "Post":
         _check_fields(record, "post", "post_id", "author", "created_at", "text")
+        author = _id(record, "author")
         return cls(
             _required_id(record, "post_id"),
             _id(record, "conversation_id"),
             _id(record, "parent_id"),
-            _id(record, "author"),
+            None if author == DELETED_AUTHOR else author,
             to_time(record["created_at"], "created_at"),
             _text(record, "text") or "",
             _id(record, "author_name"),
@@ -70,21 +72,19 @@ class Follow(NamedTuple):
         return cls(follower, followee, _optional_time(record, "followed_at"))
 
 
-def parse_posts(source: Any) -> list[Post]:
-    """Check every post of a data frame, or of one or many records, before any is used."""
-    if _is_frame(source):
-        from chimein.readers import posts_table
+def parse_events(posts: Any, follows: Any) -> tuple[list[Post], list[Follow]]:
+    """What `observe` was given, all checked before any is used. A `Community` brings its own follows."""
+    if isinstance(posts, Community):
+        return parse_posts(posts.posts), parse_follows(posts.follows) + parse_follows(follows)
+    return parse_posts(posts), parse_follows(follows)
 
-        source = posts_table(source).iter_rows(named=True)
+
+def parse_posts(source: Any) -> list[Post]:
+    """The posts of a data frame, or of one or many records."""
     return _parse_all(Post, source)
 
 
 def parse_follows(source: Any) -> list[Follow]:
-    """As `parse_posts`, for follows."""
-    if _is_frame(source):
-        from chimein.readers import follows_table
-
-        source = follows_table(source).iter_rows(named=True)
     return _parse_all(Follow, source)
 
 
@@ -103,14 +103,20 @@ def to_seconds(value: Time, name: str = "the time") -> float:
     return (to_time(value, name) - _EPOCH).total_seconds()
 
 
-def _is_frame(source: Any) -> bool:
-    return hasattr(source, "columns")
+def _parse_all(kind: type[Post] | type[Follow], source: Any) -> list[Any]:
+    is_frame, fields = hasattr(source, "columns"), set(kind._fields)
+    records: Any = (
+        source if is_frame else [source] if isinstance(source, Mapping | str | kind) else list(source)
+    )
+    # Another field may be a synonym, or may mark the post as private. The readers know them all.
+    if is_frame or any(isinstance(record, Mapping) and not record.keys() <= fields for record in records):
+        from chimein import readers
 
-
-def _parse_all(kind: type[Post] | type[Follow], records: Iterable[Any]) -> list[Any]:
+        table = (readers.posts_table if kind is Post else readers.follows_table)(records)
+        records = table.iter_rows(named=True)
     parsed: list[Any] = []
     try:
-        for record in [records] if isinstance(records, Mapping | kind) else records:
+        for record in records:
             parsed.append(record if isinstance(record, kind) else kind.parse(record))
     except InputError as error:
         raise InputError(f"{kind.__name__.lower()} {len(parsed) + 1}: {error}") from None

@@ -111,10 +111,12 @@ class History:
 
     @property
     def view(self) -> HistoryView:
-        timelines = self.everything, self.by_conversation, self.by_author, self.by_recipient
         return HistoryView(
             self.posts,
-            *(timeline.view for timeline in timelines),  # type: ignore[arg-type]
+            self.everything.view,
+            self.by_conversation.view,
+            self.by_author.view,
+            self.by_recipient.view,
             self.mentions.by_handle.view,
             self.follows.records.array,
             self.follows.by_follower.view,

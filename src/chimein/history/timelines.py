@@ -72,11 +72,11 @@ class Timelines:
 
     def sizes(self, keys: Ints) -> Ints:
         self._blocks.grow_to(int(keys.max(initial=-1)) + 1)
-        return self._blocks.array["size"][keys]
+        return np.asarray(self._blocks.array["size"][keys])
 
     def firsts(self, keys: Ints) -> Ints:
         """The oldest row of each key, all of which have one."""
-        return self._entries.array["row"][self._blocks.array["start"][keys]]
+        return np.asarray(self._entries.array["row"][self._blocks.array["start"][keys]])
 
     def add(self, keys: Ints, times: Doubles, rows: Ints) -> None:
         """Insert rows, however late. A negative key is skipped."""

@@ -1,6 +1,7 @@
 """Each post's own model P[d]: its distinct terms, and the share of the post that each makes up."""
 
 from collections.abc import Sequence
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -85,10 +86,11 @@ class Bags:
     def spellings(self, terms: Sequence[int], rows: Ints) -> list[str]:
         """Each term as the posts at `rows` most often write it, or its stem if they do not."""
         tokens = self.history.tokens(rows).ids
-        tokens = tokens[np.isin(self.term_of_token[tokens], terms)]
-        tokens, first, uses = np.unique(tokens, return_index=True, return_counts=True)
-        spelt = {int(self.term_of_token[token]): int(token) for token in tokens[np.lexsort((-first, uses))]}
-        return [self.history.lexicon[spelt[term]] if term in spelt else self.terms[term] for term in terms]
+        written, lexicon = self.term_of_token[tokens], self.history.lexicon
+        uses = [tokens[written == term].tolist() for term in terms]
+        return [
+            lexicon[mode(used)] if used else self.terms[term] for term, used in zip(terms, uses, strict=True)
+        ]
 
     def _meet_new_tokens(self) -> None:
         vocabulary = self.parameters.vocabulary

@@ -12,7 +12,7 @@ import scipy
 from chimein import progress
 from chimein.community import Community
 from chimein.errors import UnknownIdError, require
-from chimein.history import History, parse_follows, parse_posts
+from chimein.history import History, parse_events
 from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Ints
 from chimein.model import Model
@@ -99,7 +99,7 @@ class PersonalLanguageModel(Model[_State]):
         self._check_size(1 if self.max_posts is None else self.max_posts)
 
     def fit(self, community: Community) -> Self:
-        require(isinstance(community, Community), "fit takes a community: call chimein.read(posts) first")
+        self._check(community)
         with progress.stage("Learning members' language"):
             return self._learn(self._index(History(community)))
 
@@ -118,9 +118,13 @@ class PersonalLanguageModel(Model[_State]):
 
     def observe(self, posts: Any = (), follows: Any = ()) -> None:
         """Take in new posts and follows, as records or data frames. Members' models follow at once."""
-        history, posts, follows = self._state.bags.history, parse_posts(posts), parse_follows(follows)
+        history, (posts, follows) = self._state.bags.history, parse_events(posts, follows)
         history.observe(posts)
         history.follows.observe(follows)
+
+    @property
+    def simulated(self) -> bool:
+        return self._state.bags.history.simulated
 
     @property
     def vocabulary(self) -> list[str]:

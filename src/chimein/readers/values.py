@@ -8,6 +8,7 @@ from types import NoneType
 import numpy as np
 import polars as pl
 
+from chimein.community import DELETED_AUTHOR
 from chimein.errors import InputError
 
 EXACT_BELOW = 10**15
@@ -58,7 +59,7 @@ def as_ids(column: pl.Series, role: str, source: str) -> pl.Series:
             f"{source}: {role} {ids.filter(rounded)[0]} was rounded by a spreadsheet or a float column, "
             "and its digits are lost: export it again with ids as text"
         )
-    return blanked(ids, ["", "[deleted]"] if role == "author" else [""])
+    return blanked(ids, ["", DELETED_AUTHOR] if role == "author" else [""])
 
 
 def blanked(column: pl.Series, blanks: list[str]) -> pl.Series:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import TypedDict
+from typing import Any, TypedDict, cast
 
 import numpy as np
 
@@ -63,11 +63,11 @@ def shown_conversation(live: Live, conversation_id: str) -> int:
 
 def reusable(filters: Filters) -> Filters:
     """A copy whose lists can be read once for each member."""
-    copy = filters.copy()
+    copy: Any = dict(filters)
     for name in "channels", "allow", "exclude":
-        if (names := filters.get(name)) is not None:
-            copy[name] = _listed(names)  # type: ignore[literal-required]
-    return copy
+        if copy.get(name) is not None:
+            copy[name] = _listed(copy[name])
+    return cast(Filters, copy)
 
 
 def wanted_by(history: History, k: int, filters: Filters) -> Wanted:

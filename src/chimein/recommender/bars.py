@@ -26,6 +26,11 @@ class Bars(NamedTuple):
         )
         return cls(*(np.sort(np.array(found, np.int64)) for found in numbers))
 
+    def dismissing(self, history: History, user: str, conversation_id: str) -> "Bars":
+        """With one more dismissal. These are too common to build all bars again for each."""
+        pair = history.members.add(user) << 32 | history.conversations.add(conversation_id)
+        return self._replace(dismissed=np.insert(self.dismissed, self.dismissed.searchsorted(pair), pair))
+
 
 @inner
 def barred(pairs: Longs, member: int, other: int) -> bool:

@@ -34,10 +34,10 @@ class Wanted(NamedTuple):
 
 
 class Found(NamedTuple):
-    """Distinct numbers in order of finding: `items[:count[0]]`."""
+    """Distinct numbers in order of finding: `items[:size[0]]`."""
 
     items: Ints
-    count: Longs
+    size: Longs
     keys: Ints
 
     @classmethod
@@ -50,14 +50,14 @@ def conversations_for(scene: Scene, question: Records, wanted: Wanted) -> Ints:
     """For one question: the member's own conversations, the latest, their friends', and ones like theirs."""
     found = Found.of(wanted.latest + _SIDE_ROOM)
     _find_conversations(scene, question, wanted, found)
-    return found.items[: found.count[0]]
+    return found.items[: found.size[0]]
 
 
 def members_for(scene: Scene, question: Records, conversation: int, k: int = 0) -> Ints:
     """Who might join: the starter's circle, writers on the same keywords, and whoever replied lately."""
     found = Found.of(max(k, RECENT_POSTERS) + _SIDE_ROOM)
     _find_members(scene, question, conversation, found)
-    return found.items[: found.count[0]]
+    return found.items[: found.size[0]]
 
 
 @kernel
@@ -112,7 +112,7 @@ def _find_conversations(scene: Scene, question: Records, wanted: Wanted, found: 
     start, end = before(history.everything, 0, moment)
     for entry in range(end - 1, start - 1, -1):
         latest = history.everything.entries[entry]
-        if found.count[0] == wanted.latest or latest.time < wanted.since:
+        if found.size[0] == wanted.latest or latest.time < wanted.since:
             break
         _offer(scene, member, posts[latest.row].conversation, moment, wanted, found)
     if wanted.joined:
@@ -195,9 +195,9 @@ def _invite_authors(
     found: Found,
 ) -> None:
     start, end = before(timelines, key, moment)
-    full = found.count[0] + most
+    full = found.size[0] + most
     for entry in range(end - 1, max(start, end - depth) - 1, -1):
-        if found.count[0] == full:
+        if found.size[0] == full:
             break
         _invite(scene, scene.history.posts[timelines.entries[entry].row].author, conversation, moment, found)
 
@@ -219,10 +219,10 @@ def _invite(scene: Scene, member: int, conversation: int, moment: Moment, found:
 
 @inner
 def _is_new(found: Found, number: int) -> bool:
-    return bool(found.count[0] < len(found.items) and found.keys[slot_of(found.keys, number)] == EMPTY)
+    return bool(found.size[0] < len(found.items) and found.keys[slot_of(found.keys, number)] == EMPTY)
 
 
 @inner
 def _keep(found: Found, number: int) -> None:
-    found.keys[slot_of(found.keys, number)] = found.items[found.count[0]] = number
-    found.count[0] += 1
+    found.keys[slot_of(found.keys, number)] = found.items[found.size[0]] = number
+    found.size[0] += 1

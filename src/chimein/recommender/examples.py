@@ -52,7 +52,8 @@ def reply_rows(history: History, start: int) -> Ints:
     order = np.argsort(posts["conversation"], kind="stable")
     conversation, author = posts["conversation"][order], posts["author"][order]
     rows = np.sort(order[1:][(conversation[1:] == conversation[:-1]) & (author[1:] != author[:-1])])
-    return rows[(rows >= start) & (posts["author"][rows] != NOBODY) & ~posts["bot"][rows]].astype(np.int32)
+    asked = (rows >= start) & (posts["author"][rows] != NOBODY) & ~posts["bot"][rows]
+    return np.asarray(rows[asked], np.int32)
 
 
 def conversation_examples(live: Live, replies: Ints, seed: int) -> Examples:

@@ -170,7 +170,8 @@ class Reasons:
             self._signals[[SIGNALS.index(name) for name in signals], reason] = 1
 
     def __call__(self, case: Case, contributions: Doubles) -> tuple[str, ...]:
-        credit, told = (contributions @ self._signals).tolist(), []
+        credit = (contributions @ self._signals).tolist()
+        told: list[str] = []
         for reason in sorted(range(len(credit)), key=lambda reason: (reason == 0, -credit[reason])):
             if credit[reason] >= NOTABLE and len(told) < MOST and (text := self._tellers[reason](case)):
                 told.append(text)

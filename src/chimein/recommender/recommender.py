@@ -12,7 +12,7 @@ import polars as pl
 
 from chimein.community import Community
 from chimein.errors import require
-from chimein.history import Follow, Post, parse_follows, parse_posts
+from chimein.history import Follow, Post, parse_events
 from chimein.history.events import Time
 from chimein.model import Model
 from chimein.modelfile import Contents
@@ -55,7 +55,7 @@ class Recommender(Model[State]):
 
     def fit(self, community: Community, *, removals: Removals | None = None) -> Self:
         """Learn from `community` and return this model. Earlier removals, or those given, stay in force."""
-        require(isinstance(community, Community), "fit takes a community: call chimein.read(posts) first")
+        self._check(community)
         with vars(self)["_lock"]:
             if removals is None:
                 removals = self._state.live.removals if self.fitted else Removals()
@@ -72,7 +72,7 @@ class Recommender(Model[State]):
 
         A known `post_id` is an edit. Repeats change nothing, and any order is fine.
         """
-        new_posts, new_follows = parse_posts(posts), parse_follows(follows)
+        new_posts, new_follows = parse_events(posts, follows)
         with self._locked() as (live, *_):
             live.history.observe([post for post in new_posts if live.removals.admits(post)])
             live.history.follows.observe([follow for follow in new_follows if live.removals.admits(follow)])
@@ -161,18 +161,18 @@ class Recommender(Model[State]):
 
     def dismiss(self, user: str, conversation_id: str) -> None:
         """Never suggest this conversation to this member."""
-        with self._removing() as removals:
-            removals.pair(removals.dismissed, user, conversation_id)
+        with self._locked() as state:
+            state.live.dismiss(user, conversation_id)
 
     def mute(self, user: str, author: str) -> None:
         """Keep the conversations that `author` starts, and their name, from `user`."""
         with self._removing() as removals:
-            removals.pair(removals.muted, user, author)
+            removals.part(user, author, removals.muted)
 
     def block(self, user: str, author: str) -> None:
         """`mute`, both ways."""
         with self._removing() as removals:
-            removals.pair(removals.blocked, user, author)
+            removals.part(user, author, removals.blocked)
 
     def unmute(self, user: str, author: str) -> None:
         """Undo `user`'s `mute` and `block`."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 import polars as pl
 
@@ -35,9 +36,9 @@ class Removals:
         self.muted = {pair for pair in self.muted if user not in pair}
         self.blocked = {pair for pair in self.blocked if user not in pair}
 
-    def pair(self, pairs: set[tuple[str, str]], user: str, other: str) -> None:
-        """Add to `dismissed`, `muted` or `blocked`, unless that would write a forgotten id down again."""
-        if not (self.is_forgotten(user) or (pairs is not self.dismissed and self.is_forgotten(other))):
+    def part(self, user: str, other: str, pairs: set[tuple[str, str]]) -> None:
+        """Add to `muted` or `blocked`, unless that would write a forgotten id down again."""
+        if not (self.is_forgotten(user) or self.is_forgotten(other)):
             pairs.add((user, other))
 
     def is_forgotten(self, user: str | None) -> bool:
@@ -71,9 +72,8 @@ class Removals:
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "Removals":
-        return cls(
-            **{
-                name: {tuple(entry) if isinstance(entry, list) else entry for entry in entries}
-                for name, entries in contents.items()
-            }
-        )
+        sets: dict[str, Any] = {
+            name: {entry if isinstance(entry, str) else tuple(entry) for entry in entries}
+            for name, entries in contents.items()
+        }
+        return cls(**sets)

@@ -43,6 +43,11 @@ class Live:
         """Bring a change of `removals` into effect, once there is a question: many may come in a row."""
         self._bars = None
 
+    def dismiss(self, user: str, conversation_id: str) -> None:
+        if not self.removals.is_forgotten(user):
+            self.removals.dismissed.add((user, conversation_id))
+            self._bars = self._bars and self._bars.dismissing(self.history, user, conversation_id)
+
     @cached_property
     def topic_words(self) -> list[list[str]]:
         return self.words.topic_words(3)

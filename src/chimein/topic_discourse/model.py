@@ -3,16 +3,17 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from chimein import parallel
 from chimein.cluster import connected
-from chimein.community import Community
+from chimein.community import POSTS, Community
 from chimein.errors import InputError, require
 from chimein.files import PathLike
+from chimein.history import parse_posts
 from chimein.ids import NOBODY
 from chimein.kernels import Floats, Ints
 from chimein.model import Model
@@ -82,9 +83,10 @@ class TopicDiscourseModel(Settings, Model[State]):
         with connected(cluster) as workers:
             return self._learn(load_on(workers, community, self.vocabulary), start)
 
-    def observe(self, posts: Community) -> None:
+    def observe(self, posts: Any) -> None:
         """Fold in new posts, members and conversations. Topics and modes stay; known posts are skipped."""
-        require(isinstance(posts, Community), "observe takes what chimein.read gives")
+        if not isinstance(posts, Community):
+            posts = Community.of(pl.DataFrame(parse_posts(posts), POSTS, orient="row"))
         with parallel.plain_blas():
             self._adopt(self._state.observing(posts, self))
 
@@ -128,7 +130,6 @@ class TopicDiscourseModel(Settings, Model[State]):
 
     @property
     def simulated(self) -> bool:
-        """Whether it learned from a simulated community."""
         return self._state.simulated
 
     @property
