@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 DATA ?=
 BENCHMARKS ?= tokenising joint personal reading recommender width service cluster
 
-.PHONY: demo test lint bench scale lock
+.PHONY: demo test lint bench scale lock clean
 
 demo: $(VENV)/.core
 	$(BIN)/chimein demo
@@ -28,6 +28,9 @@ scale: $(VENV)/.core
 lock: $(VENV)/.dev
 	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file requirements-dev.txt
+
+clean:
+	find src -name __pycache__ -prune -exec rm -r {} +
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
