@@ -5,7 +5,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
+from fastapi.datastructures import QueryParams
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
 
 from chimein.errors import UnknownIdError, require
 from chimein.recommender import Conversation, Invitation, Member, Profile, Recommender
@@ -24,10 +27,11 @@ def routes(live: Live) -> APIRouter:
         found = recommender.recommend(**vars(query) | {"at": query.at or time.time()})
         return [schemas.FeedItem(**fields) for fields in _described(found, recommender)]
 
-    @router.get("/recommendations")
-    def recommendations(query: Annotated[schemas.FeedQuery, Query()]) -> list[schemas.FeedItem]:
+    # On the event loop itself: the recommender takes one caller at a time, so threads would only add cost.
+    @router.get("/recommendations", openapi_extra={"parameters": _parameters_of(schemas.FeedQuery)})
+    async def recommendations(request: Request) -> list[schemas.FeedItem]:
         """The conversations that a member will most want to join. An unknown member gets what is lively."""
-        return feed(query)
+        return feed(_feed_query(request.query_params))
 
     @router.post("/recommendations")
     def recommendations_within(query: schemas.FeedRequest) -> list[schemas.FeedItem]:
@@ -84,6 +88,24 @@ def routes(live: Live) -> APIRouter:
         )
 
     return router
+
+
+def _feed_query(given: QueryParams) -> schemas.FeedQuery:
+    """FastAPI can do this, but it inspects every field anew on each request, and this is the busy route."""
+    fields = {name: given.getlist(name) if name in ("channels", "exclude") else given[name] for name in given}
+    try:
+        return schemas.FeedQuery.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise RequestValidationError([{**first, "loc": ("query", *first["loc"])}]) from None
+
+
+def _parameters_of(query: type[BaseModel]) -> list[dict[str, Any]]:
+    shape = query.model_json_schema()
+    return [
+        {"name": name, "in": "query", "required": name in shape["required"], "schema": field}
+        for name, field in shape["properties"].items()
+    ]
 
 
 def _described(results: Iterable[Any], recommender: Recommender) -> Iterator[dict[str, Any]]:

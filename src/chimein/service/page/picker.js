@@ -35,7 +35,7 @@ function choice(user, name, detail) {
 }
 
 search.oninput = () => (searching = refresh());
-dialog.onclick = (event) => event.target === dialog && dialog.close();
+dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
 dialog.onkeydown = async (event) => {
   const stops = [search, ...choices.querySelectorAll("a")];
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
