@@ -104,6 +104,8 @@ def soak(
         acknowledged = send_until_killed(victim, writes, rng, refit_seconds if refitting else 0.3)
         cut_short = "Refitting" in (last_words := victim.log.read_text().rpartition("Serving")[2])
         tally["kills during a refit" if cut_short else "kills during writes alone"] += 1
+        if refitting and not cut_short:  # Refits have become quicker than when they were timed.
+            refit_seconds *= 0.7
         assert "Traceback" not in last_words, last_words
         victim.start()
 

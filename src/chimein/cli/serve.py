@@ -63,9 +63,9 @@ def _run(start: Callable[[], "Start"], **settings: Any) -> None:
 def _read(posts: Posts | None) -> "Start":
     from chimein import Recommender, load
 
-    if posts is None:
+    if posts is None or not posts.source:
         return None
-    first, *others = posts.source or ()
+    first, *others = posts.source
     if not others and _is_model(first):
         return load(first, Recommender)
     return posts.read()

@@ -24,7 +24,8 @@ def routes(live: Live) -> APIRouter:
 
     def feed(query: schemas.FeedQuery) -> list[schemas.FeedItem]:
         recommender = live.recommender
-        found = recommender.recommend(**vars(query) | {"at": query.at or time.time()})
+        arguments: dict[str, Any] = vars(query) | {"at": query.at or time.time()}
+        found = recommender.recommend(**arguments)
         return [schemas.FeedItem(**fields) for fields in _described(found, recommender)]
 
     # On the event loop itself: the recommender takes one caller at a time, so threads would only add cost.

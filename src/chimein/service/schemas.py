@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from chimein.history import Follow, Post, to_time
-from chimein.recommender import Conversation, ThreadPost
+from chimein.recommender import Conversation, Recommendation, Similar, ThreadPost
 
 MAX_BATCH = 1000
 MAX_TEXT = 100_000
@@ -107,19 +107,12 @@ class Written:
 
 
 @dataclass(frozen=True)
-class FeedItem:
-    conversation_id: str
-    score: float
-    reasons: tuple[str, ...]
-    personalised: bool
+class FeedItem(Recommendation):
     conversation: Conversation
 
 
 @dataclass(frozen=True)
-class SimilarItem:
-    conversation_id: str
-    score: float
-    shared_words: tuple[str, ...]
+class SimilarItem(Similar):
     conversation: Conversation
 
 

@@ -48,7 +48,7 @@ def routes(live: Live) -> APIRouter:
         shape = create_model(kind.title(), __base__=Request, **fields)
 
         async def act(body: shape) -> Written:  # type: ignore[valid-type]
-            return await write([Event(kind, vars(body))])
+            return await write([Event(kind, dict(body))])
 
         meaning = inspect.getdoc(getattr(Recommender, kind))
         router.post(f"/{kind}", name=kind, description=meaning, status_code=202 if kind in REQUESTS else 200)(

@@ -85,4 +85,4 @@ def _repliers(
 def _choice(shares: Reals, member: Numbers, among: Numbers | int, rng: np.random.Generator) -> Numbers:
     """For each member, one of the first `among` columns of `shares`."""
     start = member * shares.shape[1]
-    return weighted(shares.ravel(), start, start + among, rng) % shares.shape[1]
+    return np.asarray(weighted(shares.ravel(), start, start + among, rng) - start)
