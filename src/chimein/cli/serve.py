@@ -1,5 +1,6 @@
 """`chimein serve`: the recommender behind a site."""
 
+import gc
 import logging
 import signal
 import sys
@@ -57,6 +58,7 @@ def _run(start: Callable[[], "Start"], **settings: Any) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("chimein").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # So that the store is closed on the way out.
+    gc.freeze()  # Looking through every imported library for garbage would stall requests.
     server.serve(server.Settings(**settings), start)
 
 

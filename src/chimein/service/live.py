@@ -162,6 +162,6 @@ class Live:
                 if self.store.marks().fitted == replica.fitted:
                     raise StoreError(f"{self.store.name}: events are missing; restore a backup") from None
                 continue
-            for member in replica.recommender.members(k=1):  # No request should wait for the compiler.
+            for member in replica.recommender.members():  # No request should wait for the compiler.
                 replica.recommender.recommend(member.user)
             return replica
