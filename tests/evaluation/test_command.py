@@ -6,23 +6,14 @@ import sys
 import polars as pl
 import pytest
 
-from chimein.cli import main
-
 
 @pytest.fixture
-def run(simulation, tmp_path, monkeypatch, capsys):
+def run(simulation, tmp_path, monkeypatch, command):
     simulation.community.posts.with_columns(act=simulation.post_modes).head(600).write_parquet(
         tmp_path / "posts.parquet"
     )
     monkeypatch.chdir(tmp_path)
-
-    def run(command):
-        monkeypatch.setattr(sys, "argv", ["chimein", *command.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
+    return lambda line: command(*line.split())
 
 
 def test_the_defaults_need_no_extra_and_the_papers_name_theirs(run, monkeypatch, tmp_path):
@@ -53,7 +44,7 @@ def test_json_and_csv_hold_the_same_rows(run):
 
 
 @pytest.mark.parametrize(
-    ("command", "advice"),
+    ("line", "advice"),
     [
         ("evaluate posts.parquet --search", "--search goes with --experiment zeng"),
         ("evaluate posts.parquet -e modes", "modes needs --labels COLUMN"),
@@ -64,7 +55,7 @@ def test_json_and_csv_hold_the_same_rows(run):
         ("report posts.parquet -o nowhere/report.html", "there is no folder nowhere"),
     ],
 )
-def test_a_mistake_gets_one_line(run, command, advice):
-    code, _, err = run(command)
+def test_a_mistake_gets_one_line(run, line, advice):
+    code, _, err = run(line)
     assert code == 1
     assert advice in err.splitlines()[-1]

@@ -12,7 +12,7 @@ from chimein.evaluation import metrics
 from chimein.evaluation.statistics import band, compare
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(st.lists(st.tuples(st.integers(0, 3), st.booleans()), min_size=1, max_size=25), st.integers(0, 3))
 @example([(1, False), (1, False)], 0)
 @example([(1, False), (1, True), (1, False)], 0)

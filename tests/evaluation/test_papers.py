@@ -40,6 +40,12 @@ def zeng(community):
     return oracle, evaluation.zeng(community, scorers={"Oracle": oracle})
 
 
+@pytest.fixture
+def main_table_only(monkeypatch):
+    monkeypatch.setattr(zeng_tables, "_SHORTER_HISTORIES", ())
+    monkeypatch.setattr(zeng_tables, "_VARIANTS", {})
+
+
 def test_each_conversation_is_cut_in_order(community):
     parts = (
         community.posts.with_columns(part=Split(community).part_of).group_by("conversation_id").agg("part")
@@ -63,9 +69,11 @@ def test_every_learner_beats_chance(zeng):
     assert zeng[1]["coherence"]["c_v"].min() > 0.4
 
 
-def test_held_out_posts_change_no_score_of_zeng(zeng, community):
+def test_held_out_posts_change_no_score_of_zeng(zeng, community, main_table_only):
     changed = evaluation.zeng(marked(community, pl.Series(Split(community, 0.75).part_of != TRAINING)))
-    assert changed.details.equals(zeng[1].details.filter(pl.col("system") != "Oracle"))
+    assert changed.details.equals(
+        zeng[1].details.filter(pl.col("system").is_in(set(changed.details["system"])))
+    )
 
 
 @pytest.mark.parametrize("negatives", [20, None])
@@ -84,7 +92,7 @@ def test_pools(community, negatives):
         )
 
 
-def test_the_search_chooses_on_the_development_part(community, monkeypatch):
+def test_the_search_chooses_on_the_development_part(community, monkeypatch, main_table_only):
     learners = {name: (make, {}) for name, (make, _) in zeng_tables.LEARNERS.items()}
     learners["Joint model"] = TopicDiscourseModel, {"ridge": (1e6, 50)}
     monkeypatch.setattr(zeng_tables, "LEARNERS", learners)

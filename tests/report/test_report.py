@@ -8,8 +8,8 @@ import pytest
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
-from chimein import evaluation
-from chimein.evaluation import Results, cold_start
+from chimein import evaluation, parallel
+from chimein.evaluation import Results, cold_start, huang_tables, zeng_tables
 from chimein.report import Report, findings
 from chimein.simulate import simulate
 
@@ -21,8 +21,11 @@ def report():
     community = simulate(1200, members=40, seed=1).community
     posts = community.posts.with_columns((MARKUP + pl.col("text", "title", "author_name")).name.keep())
     community = replace(community, posts=posts)
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, parallel.threads(1):
         patch.setattr(cold_start, "CANDIDATES", 3)
+        patch.setattr(huang_tables, "_CONSTANTS", {"dirichlet": (300.0,)})
+        patch.setattr(zeng_tables, "_SHORTER_HISTORIES", ())
+        patch.setattr(zeng_tables, "_VARIANTS", {})
         return Report(
             community, [evaluation.zeng(community), evaluation.huang(community, splits=2, shares=[0.1])]
         )

@@ -1,6 +1,6 @@
 """OCCF and Adapted HFT: the joint model's preference loss and solver, with no text or with topics alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -24,18 +24,16 @@ class Occf(Baseline):
 
     confidence: float = Settings.confidence
     ridge: float = 15.0
-    """Under the joint model's: with little text or none, that would flatten a small community's factors."""
+    text_weight: float = field(default=0.0, init=False)
     seed: int = 0
 
     def _learn(self, community: Community) -> None:
         sizes = len(community.members), len(community.conversations), Settings.topics, Settings.modes
         fitted = Preferences.random(*sizes, Settings.topic_weight, self.seed)
+        settings = Settings(confidence=self.confidence, ridge=self.ridge, text_weight=self.text_weight)
+        objective = settings.objective(joined(community), posters(community), sizes[0] * sizes[1])
         with parallel.plain_blas():
-            self._solve(
-                community,
-                Objective(joined(community), posters(community), self.confidence, self.ridge),
-                fitted,
-            )
+            self._solve(community, objective, fitted)
         members = fitted.member_vectors(fitted.members.factors)
         self._member_vectors = np.vstack([members, members.mean(axis=0)])
         self._conversation_vectors = fitted.conversation_vectors(fitted.conversations.factors)
@@ -74,9 +72,7 @@ class AdaptedHft(Occf):
             counts = self._reassign(text, counts + np.float32(_TOPIC_SMOOTHING))
         side.align(counts)
         for _ in range(Settings.rounds):
-            block_step(
-                replace(objective, text_weight=self.text_weight, topic_counts=pad(counts)), preferences
-            )
+            block_step(replace(objective, topic_counts=pad(counts)), preferences)
             counts = self._reassign(text, np.ascontiguousarray(side.shares()[:, : Settings.topics]))
 
     def _reassign(self, text: csr_array, topic_share: Floats) -> Floats:

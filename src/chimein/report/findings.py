@@ -90,9 +90,11 @@ def modes(community: Community, words: WordModel, seed: int) -> list[Mode]:
     texts = short.unique(maintain_order=True).shuffle(seed).head(_SAMPLE).to_list()
     tokens = tokenise(texts)
     _, shares = words.reader(tokens.lexicon).shares(tokens)
-    found = []
+    # A post of common words only is coloured throughout.
+    rare = np.append(0, np.cumsum(words.vocabulary.numbers(tokens.lexicon.names)[tokens.ids] < 0))
+    has_rare, found = np.diff(rare[tokens.offsets]) > 0, []
     for mode in np.argsort(-words.mode_share, kind="stable")[:_MODES]:
-        surest = np.argsort(-np.minimum(shares[:, mode], _SURE), kind="stable")[:_EXAMPLES]
+        surest = np.lexsort((has_rare, -np.minimum(shares[:, mode], _SURE)))[:_EXAMPLES]
         examples = [list(_typed(texts[post], words)) for post in surest if shares[post].argmax() == mode]
         found.append(Mode(float(words.mode_share[mode]), words.mode_words(8)[mode], examples))
     return found
@@ -115,12 +117,14 @@ class Case(NamedTuple):
 
 
 def case(community: Community, replay: Results) -> Case | None:
-    """A first reply by a member with some history, on which chimein's score was the median of its hits."""
+    """A first reply by a member with some history, at the median of chimein's lead where it had a hit."""
     first = replay.details.filter(SLICES[FIRST])
-    hits = first.filter(pl.col("written") >= 3, pl.col(METRICS[0]) > 0, system=OURS)
+    ours, usual = (first.filter(system=system) for system in (OURS, FRONT_PAGE))
+    hits = ours.with_columns(lead=ours[METRICS[0]] - usual[METRICS[0]])
+    hits = hits.filter(pl.col("written") >= 3, pl.col(METRICS[0]) > 0)
     if hits.is_empty():
         return None
-    asked = hits.sort(METRICS[0], "seen").row(len(hits) // 2, named=True)
+    asked = hits.sort("lead", "seen").row(len(hits) // 2, named=True)
     before = community.posts.head(asked["seen"])
     own = before.filter(author=asked["user"])
 

@@ -87,9 +87,8 @@ class Report:
             if "ranking" in results.names:
                 drawings[name] = partial(figures.comparison, results["ranking"])
         if (replay := self.results.get("replay")) and len(replay["history"]):
-            drawings["history"] = partial(
-                figures.trend, replay["history"], "earlier_posts", "Posts written before"
-            )
+            history = replay["history"].remove(system="inbox")  # Its line would hide that of latest.
+            drawings["history"] = partial(figures.trend, history, "earlier_posts", "Posts written before")
         if zeng := self.results.get("zeng"):
             drawings |= {
                 "zeng_history": partial(
