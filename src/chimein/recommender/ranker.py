@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from chimein.errors import ModelFileError
 from chimein.kernels import Doubles, Floats, Longs
 from chimein.modelfile import Contents
 from chimein.recommender import forest
@@ -78,6 +79,10 @@ class Ranker:
     @classmethod
     def from_contents(cls, contents: Contents) -> "Ranker":
         """Signals are matched by name, so a file stays right when a later release adds some."""
+        if unknown := set(contents["signals"]) - set(SIGNALS):
+            raise ModelFileError(
+                f"this model uses the signal {min(unknown)}, of a newer release; upgrade chimein"
+            )
         trees = Forest(**contents["trees"])
         trees.nodes["signal"] = np.array([SIGNALS.index(name) for name in contents["signals"]])[
             trees.nodes["signal"]

@@ -1,7 +1,9 @@
 """Reasons in plain words. One is given only if its signals raised the score and what it says is true."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -32,14 +34,14 @@ class Person:
         return self.live.history.by_author[self.member][-OWN_POSTS:]
 
     @cached_property
-    def terms(self) -> set[int]:
-        return {term for row in self.rows.tolist() for term in _terms(self.live, row)}
+    def terms(self) -> Counter[int]:
+        return Counter(term for row in self.rows.tolist() for term in _terms(self.live, row))
 
     @cached_property
-    def answered_terms(self) -> set[int]:
+    def answered_terms(self) -> Counter[int]:
         history = self.live.history
         openings = history.by_conversation.firsts(history.posts["conversation"][self.rows])
-        return {term for row in set(openings.tolist()) for term in _terms(self.live, row)}
+        return Counter(term for row in set(openings.tolist()) for term in _terms(self.live, row))
 
 
 @dataclass
@@ -50,19 +52,22 @@ class Case:
     opening: int
     row: Any
     evidence: Any
+    quoted: set[int] = field(default_factory=set)
 
     def name(self, role: str) -> str | None:
         history = self.person.live.history
         member = history.posts["author"][self.opening] if role == "starter" else self.evidence[role]
         return None if member == NOBODY else history.name_of(member)
 
-    def words(self, among: set[int]) -> str:
-        """The rarest words of the opening post that are `among` some terms."""
+    def words(self, uses: Counter[int]) -> str:
+        """The opening post's most telling words among `uses`, if no other reason has quoted them."""
         live = self.person.live
-        shared = [term for term in _terms(live, self.opening) if term in among]
+        shared = [term for term in _terms(live, self.opening) if term in uses and term not in self.quoted]
         if not shared or self.row["started"]:
             return ""
-        shared.sort(key=live.bags.view.probability.__getitem__)
+        usual = live.bags.view.probability
+        shared.sort(key=lambda term: math.sqrt(uses[term]) * math.log(usual[term]))
+        self.quoted.update(shared[:3])
         return ", ".join(live.bags.spellings(shared[:3], np.array([self.opening], np.int32)))
 
     @property
@@ -150,7 +155,7 @@ def _acquaintance(case: Case) -> str | None:
 
 
 def _usual_topic(case: Case) -> str | None:
-    return case.topic if case.row["topic_match"] > np.log(2) else None
+    return case.topic if case.row["topic_match"] > math.log(2) else None
 
 
 def _usual_channel(case: Case) -> str | None:
