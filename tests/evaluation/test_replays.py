@@ -124,6 +124,7 @@ def test_the_usual_orderings():
         (1, "b", "ada"),
         (2, "c", "bo"),
         (3, "a", "cy"),
+        (4, "e", "bo"),
         (9, "b", "cy"),
         (9, "d", "ada"),
         (10, "c", "di"),
@@ -139,8 +140,8 @@ def test_the_usual_orderings():
             rule.recommend("ada", 9, at=start + timedelta(10), joined=joined, active_since=active_since)
         )
 
-    assert (top(Latest()), top(Newest()), top(Inbox())) == ("cba", "cba", "bca")
-    assert (top(Inbox(), joined=False), top(Latest(), active_since=start + timedelta(5))) == ("c", "cb")
+    assert (top(Latest()), top(Newest()), top(Inbox())) == ("cbea", "ecba", "bcea")
+    assert (top(Inbox(), joined=False), top(Latest(), active_since=start + timedelta(5))) == ("ce", "cb")
     repliers = FrequentRepliers()
     repliers.fit(community)
     assert (repliers.audience("d", 9), repliers.audience("a", 9)) == (["cy", "di"], ["di"])

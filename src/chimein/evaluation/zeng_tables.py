@@ -68,6 +68,8 @@ def zeng(
         import gensim  # noqa: F401
         import sklearn  # noqa: F401
     require(questions >= FEWEST_QUESTIONS, f"questions must be at least {FEWEST_QUESTIONS}, not {questions}")
+    taken = ", ".join(sorted((scorers or {}).keys() & {*LEARNERS, *_VARIANTS}))
+    require(not taken, f"the table already has {taken}; give your scorer another name")
     community = read(source)
     require_enough(len(community.conversations), FEWEST_QUESTIONS, "zeng", "conversations")
     split, negatives = Split(community), None if all_conversations else NEGATIVES
@@ -120,7 +122,7 @@ def zeng(
             compared(_with_sparsity(usual, split.training), ["map"], by=["conversations"]),
         ),
         "coherence": ("C_V coherence of topics", _coherence(split.training, learners, seed)),
-        "case": ("One member's scores under each model", _case(split, usual, learners, seed)),
+        "case": ("One member's scores under each model", _case(split, usual, main, seed)),
         "statistics": ("The community", _statistics(community)),
         "participation": ("Members by the conversations that they post in", _participation(community)),
     }
@@ -216,7 +218,7 @@ def _coherence(training: Community, learners: Mapping[str, Any], seed: int) -> p
     )
 
 
-def _case(split: Split, scores: pl.DataFrame, learners: Mapping[str, Any], seed: int) -> pl.DataFrame:
+def _case(split: Split, scores: pl.DataFrame, models: Mapping[str, Scorer], seed: int) -> pl.DataFrame:
     """Like the paper's table 3, for a member drawn at random among those with three conversations or more."""
     community = split.community
     drawn = _with_sparsity(scores.filter(system=JOINT), split.training).sample(
@@ -234,9 +236,8 @@ def _case(split: Split, scores: pl.DataFrame, learners: Mapping[str, Any], seed:
         (kind, community.conversations[c]) for kind, of in kinds.items() for c in pool.conversations[of][:2]
     ]
     table = pl.DataFrame(shown, ["outcome", "conversation_id"], orient="row")
-    scored = {name: model.score(user, table["conversation_id"].to_list()) for name, model in learners.items()}
-    return table.select(
-        pl.lit(user).alias("user"),
-        pl.all(),
-        **{name: pl.Series(s, dtype=pl.Float64) for name, s in scored.items()},
+    ids = table["conversation_id"].to_list()
+    scored = (
+        pl.Series(name, np.asarray(model.score(user, ids), np.float64)) for name, model in models.items()
     )
+    return table.select(pl.lit(user).alias("user"), pl.all(), *scored)
