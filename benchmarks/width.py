@@ -128,6 +128,7 @@ def main() -> None:
     list(timed("small"))  # Load the kernels.
     for shape in shapes:
         for name, seconds in timed(shape):
+            print(shape, name, duration(seconds), file=sys.stderr)
             cells[name].append(duration(seconds))
     row("", *shapes)
     row(*["---"] * (len(shapes) + 1))

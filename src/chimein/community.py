@@ -19,6 +19,9 @@ TIME = pl.Datetime("us", "UTC")
 DELETED_AUTHOR = "[deleted]"
 """What exports write for an account that is gone. It is nobody, not one busy member."""
 
+NO_PARENT = ["null", "NULL", "None", "none", "nan", "NaN", "NA", "N/A", "n/a", "-", "0", "-1"]
+"""Unless a post has such an id, it means no parent. As an id, it would join all openings into one thread."""
+
 POSTS = pl.Schema(
     {
         "post_id": pl.String(),

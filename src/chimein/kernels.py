@@ -52,7 +52,7 @@ def step(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """A `step` that only kernels may call. An entry from Python would take longer to compile than its body."""
+    """A `step` that only kernels may call. An entry from Python takes longer to compile than its body."""
     return _compiled(function, _nrt=False, no_cpython_wrapper=True)
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from chimein import ChimeinError, Community
 from chimein.community import POSTS
-from chimein.history import History, Post, parse_follows, parse_posts, to_seconds
+from chimein.history import History, Post, parse_events, parse_posts, to_seconds
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -67,7 +67,7 @@ def test_any_order_batching_and_repeats_give_the_history_of_a_fit(posts, data):
 def test_removing_posts_equals_never_having_had_them(posts, removed):
     history = history_of(*posts)
     left = history.community().subset(~np.isin(np.arange(len(posts)), list(removed)))
-    history.remove(np.array([row for row in removed if row < len(posts)], np.int32))
+    history.remove(history.held(f"p{row}" for row in removed))
     history.observe(posts)
     assert facts(history) == facts(History(left))
 
@@ -103,7 +103,7 @@ def test_a_community_that_wakes_after_a_silence_is_believed():
 def test_follows_are_distinct_and_can_end():
     history = history_of(post("a"))
     pairs = [("ada", "bo"), ("ada", "bo"), ("ada", "ada"), ("cy", "ada"), ("ada", "cy")]
-    history.follows.observe(parse_follows([{"follower": a, "followee": b} for a, b in pairs]))
+    history.follows.observe(parse_events(follows=[{"follower": a, "followee": b} for a, b in pairs]).follows)
     history.follows.unfollow(*history.members.find_all(["ada", "bo"]))
     assert history.follows.table().rows() == [("cy", "ada", None), ("ada", "cy", None)]
 

@@ -202,3 +202,15 @@ def test_threads_may_ask_while_posts_arrive(recommender, fitted, future):
         for post in future[:200]:
             recommender.observe([post])
     assert all(job.result() == [10] * 50 for job in asking)
+
+
+def test_conversations_that_have_closed_since_still_teach_the_ranker(past):
+    archived = Community.of(past.posts[:1000].with_columns(closed=True))
+    assert Recommender().fit(archived).trained
+
+
+def test_routing_goes_down_the_list_when_the_likeliest_are_taken(recommender, say):
+    asked = {say("new", "Which telescope?") for _ in range(80)}
+    assert asked <= set(
+        recommender.route(1, per_person=1, active_within=timedelta(hours=1))["conversation_id"]
+    )

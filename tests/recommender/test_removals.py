@@ -98,3 +98,47 @@ def test_a_forgotten_member_leaves_the_file_and_then_the_fit(recommender, say, t
     assert again.community().posts.equals(export.posts.filter(pl.col("author") != user))
     assert word[:8].encode() not in zipfile.ZipFile(path).read(modelfile.MANIFEST)
     assert not again.recommend(user)[0].personalised
+
+
+def test_an_anonymised_export_does_not_bring_a_forgotten_member_back(recommender):
+    posts = recommender.community().posts.filter(author="ada").with_columns(author=None, author_name=None)
+    recommender.forget("ada")
+    size = len(recommender)
+    recommender.observe(posts)
+    assert len(recommender) == size
+
+
+def test_deleting_an_opening_post_lifts_no_bar_and_makes_no_new_starter(recommender, say):
+    closed, muted = say("bo", closed=True), say("troll")
+    say("cy", parent_id=closed), say("cy", parent_id=muted), say("dee", parent_id=muted)
+    recommender.mute("ada", "troll")
+    recommender.delete(closed), recommender.delete(muted)
+    assert not {closed, muted} & everywhere(recommender)
+    (found,) = recommender.recommend("cy", allow=[muted])
+    assert not any("started this" in reason or "replied" in reason for reason in found.reasons)
+
+
+def test_nothing_escapes_a_hidden_conversation(recommender, say, future, tmp_path):
+    secret = say("patient", "zebrafish diagnosis")
+    first, second = say("bo", parent_id=secret), say("cy", parent_id=secret)
+    recommender.hide(secret), recommender.delete(first), recommender.delete(12345)
+    recommender.save(tmp_path / "forum.chimein")
+    late = {"author": "dee", "created_at": future[0]["created_at"].timestamp() + 60, "text": "late"}
+    for model in recommender, chimein.load(tmp_path / "forum.chimein"):
+        before = model.latest()
+        model.observe(
+            [late | {"post_id": "a", "parent_id": first}, late | {"post_id": second, "author": "cy"}]
+        )
+        model.observe(
+            chimein.read(
+                [late | {"post_id": "b", "parent_id": second}, late | {"post_id": "c", "parent_id": "b"}]
+            )
+        )
+        assert model.latest() == before
+        assert "zebrafish" not in model.profile("patient").words
+
+
+def test_a_post_that_comes_again_marked_private_is_erased(recommender, say):
+    size, post_id = len(recommender), say("ada")
+    recommender.observe(recommender.community().posts.filter(post_id=post_id).with_columns(private=True))
+    assert len(recommender) == size

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from chimein import Community
-from chimein.history import History, parse_follows, parse_posts
+from chimein.history import History, parse_events, parse_posts
 from chimein.recommender import Removals, answers, candidates, examples
 from chimein.recommender.scene import QUESTION, Live
 from chimein.recommender.signals import SIGNALS, describe
@@ -42,7 +42,7 @@ def test_training_signals_equal_those_of_a_live_question_at_that_moment(
         post = community.posts.row(row, named=True)
         live.history.observe(parse_posts(future[told - len(past) : row - len(past)]))
         live.history.follows.observe(
-            parse_follows(community.follows.filter(pl.col("followed_at") < post["created_at"]))
+            parse_events(follows=community.follows.filter(pl.col("followed_at") < post["created_at"])).follows
         )
         told = row
         question = answers.question_at(

@@ -1,4 +1,4 @@
-"""The `chimein` command. Its modules import Polars, NumPy and Numba inside functions, to keep --help quick."""
+"""The `chimein` command. Its modules import Polars, NumPy and Numba late, to keep --help quick."""
 
 import os
 import sys

@@ -10,6 +10,7 @@ from chimein.cli.options import Seed
 from chimein.cli.output import tell
 from chimein.cli.recommending import show_conversations
 from chimein.cli.serve import PORT, Port, serve_demo
+from chimein.errors import require
 
 if TYPE_CHECKING:
     from chimein.recommender import Recommender
@@ -26,6 +27,10 @@ def demo(
     port: Port = PORT,
 ) -> None:
     """Try it all on a simulated community."""
+    taken = [
+        name for name in ("posts.parquet", "follows.csv", "demo.chimein") if save and (save / name).exists()
+    ]
+    require(not taken, f"{save} already has {', '.join(taken)}; give --save a new folder")
     tell(f"Simulating a community of {posts:,} posts. The first run also compiles for about half a minute.")
     from chimein import Recommender
     from chimein.simulate import simulate

@@ -42,6 +42,10 @@ def fit(
 
     require(output.parent.is_dir(), f"{output}: there is no folder {output.parent}")
     removals = _removals_in(output)
+    require(
+        kind == Kind.RECOMMENDER or not any(vars(removals).values()),
+        f"{output} records removals, which a {kind} model cannot keep; choose another --output",
+    )
     require(topics is None or kind != Kind.PERSONAL, "a personal model has no topics; leave out --topics")
     settings: dict[str, Any] = {"seed": seed} | ({} if topics is None else {"topics": topics})
     if cluster is not None:
@@ -56,6 +60,7 @@ def fit(
     community = posts.read()
     if kind == Kind.RECOMMENDER:
         recommender = chimein.Recommender(**settings).fit(community, removals=removals)
+        require(_removals_in(output) == removals, f"{output} got new removals during the fit; run it again")
         recommender.save(output)
         for note in recommender.notes:
             tell(note)
@@ -74,12 +79,18 @@ def remove(
     ] = None,
     member: Annotated[list[str] | None, typer.Option(metavar="ID", help="Forget this member.")] = None,
 ) -> None:
-    """Take posts, conversations or members out of a model file, and out of every later fit into it."""
+    """Erase posts or members from a model file, or hide conversations. Later fits into it follow suit."""
     from chimein import Recommender, load
 
     require(bool(post or conversation or member), "say what to remove: --post, --conversation or --member")
     recommender = load(model, Recommender)
-    before = len(recommender)
+    before, held = len(recommender), recommender.community().posts
+    for column, names in ("post_id", post), ("conversation_id", conversation), ("author", member):
+        for name in names or ():
+            if name not in held[column]:
+                tell(
+                    f"No post has the {column} {name!r}. If that is the right id, it is kept out from now on."
+                )
     for act, names in (
         (recommender.delete, post),
         (recommender.hide, conversation),
@@ -91,11 +102,11 @@ def remove(
     tell(f"Wrote {model}. Posts erased: {before - len(recommender):,}")
 
 
-def _removals_in(path: Path) -> "Removals | None":
+def _removals_in(path: Path) -> "Removals":
     from chimein.recommender import Removals
 
     if not path.exists() or not path.stat().st_size:
-        return None
+        return Removals()
     try:
         return Removals.in_file(path)
     except ModelFileError as error:  # Writing over it could lose data, or bring forgotten members back.

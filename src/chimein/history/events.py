@@ -1,6 +1,6 @@
 """One post or follow as it arrives live, checked without the cost of building a table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from numbers import Integral, Real
@@ -72,20 +72,45 @@ class Follow(NamedTuple):
         return cls(follower, followee, _optional_time(record, "followed_at"))
 
 
-def parse_events(posts: Any, follows: Any) -> tuple[list[Post], list[Follow]]:
+def edited(known: Post, new: Post) -> Post:
+    """A known post once another version has come. It keeps its time, and what that version leaves out."""
+    if known.edited_at is not None and (new.edited_at is None or new.edited_at < known.edited_at):
+        new = known._replace(author=new.author and known.author)
+    merged = Post(*(old if value is None else value for old, value in zip(known, new, strict=True)))  # type: ignore[arg-type]
+    if known.author is None or new.author is None:  # An account that is gone stays gone.
+        merged = merged._replace(author=None, author_name=None)
+    return merged._replace(created_at=known.created_at)
+
+
+class Events(NamedTuple):
+    posts: list[Post]
+    follows: list[Follow]
+    withdrawn: list[str]
+    """The ids of posts that came marked as private, hidden or deleted."""
+
+
+def parse_events(posts: Any = (), follows: Any = ()) -> Events:
     """What `observe` was given, all checked before any is used. A `Community` brings its own follows."""
     if isinstance(posts, Community):
-        return parse_posts(posts.posts), parse_follows(posts.follows) + parse_follows(follows)
-    return parse_posts(posts), parse_follows(follows)
+        own = parse_events(posts.posts, posts.follows)
+        return own._replace(follows=own.follows + parse_events(follows=follows).follows)
+    posts, follows = _listed(posts), _listed(follows)
+    withdrawn: list[str] = []
+    if _needs_reading(posts, Post):
+        table, withdrawn = _readers().public_and_withdrawn(posts)
+        posts = table.iter_rows(named=True)
+    if _needs_reading(follows, Follow):
+        follows = _readers().follows_table(follows).iter_rows(named=True)
+    return Events(_parse_all(Post, posts), _parse_all(Follow, follows), withdrawn)
 
 
 def parse_posts(source: Any) -> list[Post]:
-    """The posts of a data frame, or of one or many records."""
-    return _parse_all(Post, source)
+    return parse_events(source).posts
 
 
-def parse_follows(source: Any) -> list[Follow]:
-    return _parse_all(Follow, source)
+def to_id(value: object, name: str = "the id") -> str:
+    """An id as posts have it, so that 7 and "7" are one."""
+    return _required_id({name: value}, name)
 
 
 def to_time(value: Time, name: str = "the time") -> datetime:
@@ -103,17 +128,27 @@ def to_seconds(value: Time, name: str = "the time") -> float:
     return (to_time(value, name) - _EPOCH).total_seconds()
 
 
-def _parse_all(kind: type[Post] | type[Follow], source: Any) -> list[Any]:
-    is_frame, fields = hasattr(source, "columns"), set(kind._fields)
-    records: Any = (
-        source if is_frame else [source] if isinstance(source, Mapping | str | kind) else list(source)
-    )
-    # Another field may be a synonym, or may mark the post as private. The readers know them all.
-    if is_frame or any(isinstance(record, Mapping) and not record.keys() <= fields for record in records):
-        from chimein import readers
+def _readers() -> Any:
+    from chimein import readers  # Slow to import, and plain records do without it.
 
-        table = (readers.posts_table if kind is Post else readers.follows_table)(records)
-        records = table.iter_rows(named=True)
+    return readers
+
+
+def _listed(source: Any) -> Any:
+    if hasattr(source, "columns"):
+        return source
+    return [source] if isinstance(source, Mapping | str | Post | Follow) else list(source)
+
+
+def _needs_reading(source: Any, kind: type[Post] | type[Follow]) -> bool:
+    """A frame does, and so does a field that is not ours: it may be a synonym, or mark a post as private."""
+    if not isinstance(source, list):
+        return True
+    fields = set(kind._fields)
+    return any(isinstance(record, Mapping) and not record.keys() <= fields for record in source)
+
+
+def _parse_all(kind: type[Post] | type[Follow], records: Iterable[Any]) -> list[Any]:
     parsed: list[Any] = []
     try:
         for record in records:

@@ -1,17 +1,17 @@
 """Posts as numbered rows, with the timelines that find them. How the log was batched makes no difference."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
 
-from chimein.community import TIME, Community
+from chimein.community import NO_PARENT, TIME, Community
 from chimein.history import clock
 from chimein.history.columns import Column, Ragged
-from chimein.history.events import Post, to_seconds, to_time
+from chimein.history.events import Post, edited, to_seconds, to_time
 from chimein.history.follows import Follows
 from chimein.history.mentions import Mentions
 from chimein.history.table import PostTable
@@ -27,10 +27,11 @@ POST = np.dtype(
         ("author", np.int32),
         ("conversation", np.int32),  # NOBODY once the post is removed.
         ("parent", np.int32),
-        ("recipient", np.int32),  # The author answered: the parent's, or else the opening post's.
+        ("recipient", np.int32),  # The author answered: the parent's or, if it names none, the starter.
         ("channel", np.int32),
         ("handle", np.int32),  # The key under which the author is mentioned.
         ("shares", np.float32),
+        ("reply", np.bool_),  # It names a parent, which may be missing.
         ("bot", np.bool_),
         ("closed", np.bool_),
     ],
@@ -97,6 +98,7 @@ class History:
             "channel": channel_of,
             "handle": np.array([*map(self.mentions.handle, names.names), NOBODY])[name_of],
             "shares": posts["shares"].fill_null(0).to_numpy(),
+            "reply": posts["parent_id"].is_not_null().to_numpy(),
             "bot": posts["bot"].fill_null(False).to_numpy(),
             "closed": posts["closed"].fill_null(False).to_numpy(),
         }.items():
@@ -171,18 +173,28 @@ class History:
         """Add new posts and apply edits. A repeat, an older version or a removed post changes nothing."""
         given = np.array([to_seconds(post.created_at) for post in posts])
         times = clock.settle(given, float(self.everything.times(0)[-1]) if len(self) else None)
+        placed: dict[str, float] = {}
+        for post, time in zip(posts, times.tolist(), strict=True):
+            placed.setdefault(post.post_id, time)
         fresh: dict[int, Post] = {}
-        for post, time, was_given in zip(posts, times.tolist(), (times == given).tolist(), strict=True):
+        # Oldest first, so that a page of newest-first posts does not bring each reply before its parent.
+        for post, stated in sorted(
+            zip(posts, given.tolist(), strict=True), key=lambda one: placed[one[0].post_id]
+        ):
             awaited = post.post_id in self._orphans
             if awaited or self.post_ids.find(post.post_id) in fresh:  # Rare, and simpler with all in place.
                 self._write(fresh)
                 fresh = {}
             row = self.post_ids.add(post.post_id)
-            post = self._threaded(post if was_given else post._replace(created_at=to_time(time)), fresh)
             if row < len(self.posts):
-                post = post._replace(created_at=self.table[row].created_at)
-                if self.posts[row]["conversation"] == NOBODY or not _supersedes(post, self.table[row]):
+                known = self.table[row]
+                post = self._threaded(edited(known, post), fresh)
+                if self.posts[row]["conversation"] == NOBODY or post == known:
                     continue
+            elif stated == placed[post.post_id]:
+                post = self._threaded(post, fresh)
+            else:
+                post = self._threaded(post._replace(created_at=to_time(placed[post.post_id])), fresh)
             fresh[row] = post
             if post.parent_id is not None and self.post_ids.find(post.parent_id) == NOBODY:
                 self._orphans[post.parent_id].append(row)
@@ -191,20 +203,39 @@ class History:
                 fresh = {}
         self._write(fresh)
 
+    def held(self, post_ids: Iterable[str]) -> Ints:
+        """The rows of those of `post_ids` that are there now."""
+        rows = np.unique(self.post_ids.find_all(post_ids))
+        rows = rows[rows != NOBODY]
+        return np.asarray(rows[self.posts["conversation"][rows] != NOBODY])
+
     def remove(self, rows: Ints) -> None:
-        rows = rows[self.posts["conversation"][rows] != NOBODY]
-        conversations = self.posts["conversation"][rows]
-        self._leave(rows)
-        self.posts["conversation"][rows] = NOBODY
-        self._address(self._rows_of(conversations))
+        """Take out posts that are there now."""
+        if len(rows):
+            conversations = self.posts["conversation"][rows]
+            self._leave(rows)
+            self.posts["conversation"][rows] = NOBODY
+            self._address(self._rows_of(conversations))
 
     def _threaded(self, post: Post, unwritten: dict[int, Post]) -> Post:
         """`post` with a conversation, by the rule of `Community`."""
-        parent = self.post_ids.find(post.parent_id)
+
+        def conversation_of(post_id: str | None) -> str | None:
+            row = self.post_ids.find(post_id)
+            known = unwritten.get(row) or (self.table[row] if 0 <= row < len(self.posts) else None)
+            return known and known.conversation_id
+
+        if post.parent_id in NO_PARENT and conversation_of(post.parent_id) is None:
+            post = post._replace(parent_id=None)
         if post.conversation_id is None:
-            known = parent in unwritten or 0 <= parent < len(self.posts)
-            inherited = (unwritten.get(parent) or self.table[parent]).conversation_id if known else None
-            post = post._replace(conversation_id=inherited or post.parent_id or post.post_id)
+            return post._replace(
+                conversation_id=conversation_of(post.parent_id) or post.parent_id or post.post_id
+            )
+        # Replies that were read apart from their ancestors are filed under the id of the nearest one.
+        if self.conversations.find(post.conversation_id) == NOBODY and post.parent_id is not None:
+            inherited = conversation_of(post.parent_id)
+            if inherited is not None and inherited == conversation_of(post.conversation_id):
+                return post._replace(conversation_id=inherited)
         return post
 
     def _adopted(self, parent: Post) -> dict[int, Post]:
@@ -222,10 +253,10 @@ class History:
         if not posts:
             return
         rows = np.fromiter(posts, np.int32)
-        edited = rows[rows < len(self.posts)]
-        unsettled = self.posts["conversation"][edited]
-        if len(edited):
-            self._leave(edited)
+        changed = rows[rows < len(self.posts)]
+        unsettled = self.posts["conversation"][changed]
+        if len(changed):
+            self._leave(changed)
         self._records.put(rows, np.array([self._record(row, post) for row, post in posts.items()], POST))
         self._enter(
             rows, [f"{post.title}\n{post.text}" if post.title else post.text for post in posts.values()]
@@ -235,7 +266,7 @@ class History:
         opened = conversations[self.by_conversation.firsts(conversations) == rows]
         opened = opened[self.by_conversation.sizes(opened) > 1]
         if len(unsettled) or len(opened):
-            moved = self.posts["conversation"][edited]
+            moved = self.posts["conversation"][changed]
             rows = np.union1d(rows, self._rows_of(np.concatenate([unsettled, moved, opened])))
         self._address(rows)
 
@@ -250,6 +281,7 @@ class History:
             self.channels.add(post.channel),
             self.mentions.handle(post.author_name or post.author),
             post.shares or 0,
+            post.parent_id is not None,
             bool(post.bot),
             bool(post.closed),
         )
@@ -281,8 +313,9 @@ class History:
         parents = self.posts[posts["parent"]]
         linked = (posts["parent"] != NOBODY) & (parents["conversation"] == posts["conversation"])
         linked &= parents["time"] <= posts["time"]
-        openers = self.posts["author"][self.by_conversation.firsts(posts["conversation"])]
-        recipients = np.where(linked, parents["author"], openers)
+        openings = self.posts[self.by_conversation.firsts(posts["conversation"])]
+        starters = np.where(posts["reply"] | openings["reply"], NOBODY, openings["author"])
+        recipients = np.where(linked, parents["author"], starters)
         recipients[recipients == posts["author"]] = NOBODY
         changed = recipients != posts["recipient"]
         rows, posts, recipients = rows[changed], posts[changed], recipients[changed]
@@ -294,9 +327,3 @@ class History:
     def _rows_of(self, conversations: Ints) -> Ints:
         found = [self.by_conversation[conversation] for conversation in np.unique(conversations).tolist()]
         return np.concatenate([np.empty(0, np.int32), *found])
-
-
-def _supersedes(post: Post, known: Post) -> bool:
-    if known.edited_at is not None and (post.edited_at is None or post.edited_at < known.edited_at):
-        return False
-    return post != known

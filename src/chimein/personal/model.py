@@ -118,9 +118,10 @@ class PersonalLanguageModel(Model[_State]):
 
     def observe(self, posts: Any = (), follows: Any = ()) -> None:
         """Take in new posts and follows, as records or data frames. Members' models follow at once."""
-        history, (posts, follows) = self._state.bags.history, parse_events(posts, follows)
-        history.observe(posts)
-        history.follows.observe(follows)
+        history, events = self._state.bags.history, parse_events(posts, follows)
+        history.observe(events.posts)
+        history.remove(history.held(events.withdrawn))
+        history.follows.observe(events.follows)
 
     @property
     def simulated(self) -> bool:

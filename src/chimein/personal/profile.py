@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from chimein.history import ALWAYS
 from chimein.kernels import Doubles, Ints
@@ -52,9 +53,13 @@ class Profile:
         )
 
 
-def profile_of(bags: Bags, member: int, k: int = 10) -> Profile:
-    """The top `k` of each kind, by `enrich` over the member's last 200 posts and 200 of their friends'."""
+def profile_of(bags: Bags, member: int, k: int = 10, without: ArrayLike = ()) -> Profile:
+    """The top `k` of each kind, by `enrich` over the member's last 200 posts and 200 of their friends'.
+
+    Posts in the conversations `without` are left out.
+    """
     work = Workspace.of(own=200, friends=200)
     enrich(bags.history.view, bags.view, bags.parameters.weights, member, ALWAYS, work)
     count = work.sizes.sum()
-    return Profile.of(bags, member, work.rows[:count], work.shares[:count], k)
+    shown = np.flatnonzero(~np.isin(bags.history.posts["conversation"][work.rows[:count]], without))
+    return Profile.of(bags, member, work.rows[shown], work.shares[shown], k)

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from chimein.community import Community
+from chimein.community import NO_PARENT, Community
 from chimein.errors import InputError, require
 from chimein.readers.columns import FOLLOWS_TABLE, POSTS_TABLE
 from chimein.readers.gathering import gather
@@ -17,9 +17,6 @@ from chimein.readers.values import blanked
 
 Source = Any
 """A file, folder or glob, a Polars or pandas frame, a list of any of these, or a list of dicts."""
-
-# Read as ids, these would join every opening post into one conversation.
-_NO_PARENT = ["null", "NULL", "None", "none", "nan", "NaN", "NA", "N/A", "n/a", "-", "0", "-1"]
 
 
 class BadRecordsWarning(UserWarning):
@@ -91,9 +88,14 @@ def read(
 
 def posts_table(source: Source) -> pl.DataFrame:
     """The public rows of `source` with the columns of `POSTS`: not threaded, merged or sorted."""
+    return public_and_withdrawn(source)[0]
+
+
+def public_and_withdrawn(source: Source) -> tuple[pl.DataFrame, list[str]]:
+    """`posts_table`, and the ids of the posts that `source` marks as private, hidden or deleted."""
     intake = Intake(POSTS_TABLE, Options(strict=True))
     posts = _marked(gather(source, intake), intake)
-    return posts.with_columns(posts["text"].fill_null(""))
+    return posts.with_columns(posts["text"].fill_null("")), list(intake.barred("post_id"))
 
 
 def follows_table(source: Source) -> pl.DataFrame:
@@ -113,8 +115,8 @@ def _marked(posts: pl.DataFrame, intake: Intake) -> pl.DataFrame:
 
 def _without_placeholders(posts: pl.DataFrame) -> pl.DataFrame:
     """A parent such as "null" or "0" means none, unless a post really has that id."""
-    used = posts["parent_id"].filter(posts["parent_id"].is_in(_NO_PARENT)).unique()
+    used = posts["parent_id"].filter(posts["parent_id"].is_in(NO_PARENT)).unique()
     if used.is_empty():
         return posts
-    real = posts["post_id"].filter(posts["post_id"].is_in(_NO_PARENT))
+    real = posts["post_id"].filter(posts["post_id"].is_in(NO_PARENT))
     return posts.with_columns(blanked(posts["parent_id"], list(set(used) - set(real))))

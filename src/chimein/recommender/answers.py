@@ -18,7 +18,7 @@ from chimein.recommender.fitting import State
 from chimein.recommender.reasons import Case, Person, why_invite, why_join
 from chimein.recommender.results import Invitation, Recommendation
 from chimein.recommender.scene import QUESTION, Live
-from chimein.recommender.signals import describe
+from chimein.recommender.signals import Signals, describe
 
 _SAMENESS_COST = 6.0
 """In log odds, at a diversity of 1, for a conversation on the very topic of one already chosen."""
@@ -78,13 +78,13 @@ def wanted_by(history: History, k: int, filters: Filters) -> Wanted:
     require(k >= 0, f"k must be 0 or more, not {k}")
     since, channels = filters.get("active_since"), filters.get("channels")
     return Wanted(
-        max(candidates.LATEST, min(2 * int(k), len(history.conversations))),
-        bool(filters.get("joined", True)),
-        bool(filters.get("unanswered", False)),
-        -math.inf if since is None else to_seconds(since, "active_since"),
-        channels is None,
-        _numbers(history.channels, channels),
-        _numbers(history.conversations, filters.get("exclude")),
+        latest=max(candidates.LATEST, min(2 * int(k), len(history.conversations))),
+        joined=bool(filters.get("joined", True)),
+        unanswered=bool(filters.get("unanswered", False)),
+        since=-math.inf if since is None else to_seconds(since, "active_since"),
+        any_channel=channels is None,
+        channels=_numbers(history.channels, channels),
+        excluded=_numbers(history.conversations, filters.get("exclude")),
     )
 
 
@@ -92,7 +92,6 @@ def recommend(state: State, user: str, k: int, at: Time | None, filters: Filters
     live, history, ranker = state.live, state.live.history, state.conversation_ranker
     diversity = filters.get("diversity", 0.0)
     require(0 <= diversity <= 1, f"diversity must be from 0 to 1, not {diversity}")
-    require(isinstance(user, str), f"a member's id is text, not {user!r}")
     scene, member = live.scene, history.members.find(user)
     question, wanted = question_at(history, member, at), wanted_by(history, k, filters)
     own = history.by_author[member]
@@ -100,6 +99,10 @@ def recommend(state: State, user: str, k: int, at: Time | None, filters: Filters
         return []
     if (allow := filters.get("allow")) is None:
         found = candidates.conversations_for(scene, question, wanted)
+        if (
+            len(found) < k and len(history) > wanted.depth
+        ):  # Narrow filters are worth a look at the whole log.
+            found = candidates.conversations_for(scene, question, wanted._replace(depth=len(history)))
     else:
         found = candidates.allowed(
             scene, question, wanted, _numbers(history.conversations, allow).astype(np.int32)
@@ -123,34 +126,52 @@ def recommend(state: State, user: str, k: int, at: Time | None, filters: Filters
 
 
 def audience(state: State, conversation_id: str, k: int, at: Time | None) -> list[Invitation]:
-    live, history, ranker = state.live, state.live.history, state.member_ranker
-    conversation, scene = shown_conversation(live, conversation_id), live.scene
+    return invitations(state, conversation_id, likeliest_members(state, conversation_id, k, at)[:k], at)
+
+
+def likeliest_members(state: State, conversation_id: str, k: int, at: Time | None) -> Ints:
+    """Every candidate, best first: `k` at least, if the community has them."""
+    history, scene = state.live.history, state.live.scene
+    conversation = shown_conversation(state.live, conversation_id)
     question, wanted = question_at(history, NOBODY, at), wanted_by(history, k, {})
     if not len(candidates.allowed(scene, question, wanted, np.array([conversation], np.int32))):
-        return []
+        return np.empty(0, np.int32)
     found = candidates.members_for(scene, question, conversation, min(k, len(history.members)))
-    if not len(found):
+    scores = state.member_ranker.scores(_for_members(state.live, conversation, found, at).values)
+    return found[np.argsort(-scores, kind="stable")]
+
+
+def invitations(state: State, conversation_id: str, members: Ints, at: Time | None) -> list[Invitation]:
+    if not len(members):
         return []
-    questions = question.repeat(len(found))
-    questions["member"] = found
-    signals = describe(
-        scene, questions, np.arange(len(found) + 1), np.full(len(found), conversation, np.int32)
+    live, history, ranker = state.live, state.live.history, state.member_ranker
+    conversation = history.conversations.find(conversation_id)
+    signals, opening = _for_members(live, conversation, members, at), history.by_conversation[conversation][0]
+    scores, credit = (
+        ranker.scores(signals.values),
+        ranker.contributions(signals.values, np.arange(len(members))),
     )
-    scores, opening = ranker.scores(signals.values), history.by_conversation[conversation][0]
-    best = np.argsort(-scores, kind="stable")[:k]
     return [
         Invitation(
-            history.members[found[i]],
-            history.name_of(found[i]),
+            history.members[member],
+            history.name_of(member),
             float(scores[i]),
-            why_invite(Case(Person(live, found[i]), opening, signals.rows[i], signals.evidence[i]), credit),
+            why_invite(Case(Person(live, member), opening, signals.rows[i], signals.evidence[i]), credit[i]),
         )
-        for i, credit in zip(best.tolist(), ranker.contributions(signals.values, best), strict=True)
+        for i, member in enumerate(members.tolist())
     ]
 
 
+def _for_members(live: Live, conversation: int, members: Ints, at: Time | None) -> Signals:
+    questions = question_at(live.history, NOBODY, at).repeat(len(members))
+    questions["member"] = members
+    return describe(
+        live.scene, questions, np.arange(len(members) + 1), np.full(len(members), conversation, np.int32)
+    )
+
+
 def _listed(names: Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)  # A lone string is one name, not its letters.
+    return [names] if isinstance(names, str) else list(map(str, names))  # A lone string is one name.
 
 
 def _numbers(ids: Ids, names: Iterable[str] | None) -> Longs:

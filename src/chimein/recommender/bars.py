@@ -12,17 +12,16 @@ from chimein.recommender.removals import Removals
 class Bars(NamedTuple):
     withdrawn: Longs  # Hidden and closed conversations.
     dismissed: Longs  # Pairs of member and conversation.
-    muted: Longs  # Pairs of member and author. A block is a mute both ways.
+    muted: Longs  # Pairs of member and author.
 
     @classmethod
     def of(cls, removals: Removals, history: History) -> "Bars":
         """Ids that have not been seen yet are numbered now, so that the bars hold when they arrive."""
         member, conversation = history.members.add, history.conversations.add
-        muted = removals.muted | removals.blocked | {(author, user) for user, author in removals.blocked}
         numbers = (
             [conversation(name) for name in removals.hidden | removals.closed],
             [member(user) << 32 | conversation(name) for user, name in removals.dismissed],
-            [member(user) << 32 | member(author) for user, author in muted],
+            [member(user) << 32 | member(author) for user, author in removals.mutes()],
         )
         return cls(*(np.sort(np.array(found, np.int64)) for found in numbers))
 

@@ -24,6 +24,7 @@ from chimein.progress import track
 from chimein.recommender import answers, browsing, candidates
 from chimein.recommender.answers import Filters
 from chimein.recommender.fitting import State
+from chimein.recommender.results import Conversation, Invitation, Recommendation
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -42,7 +43,7 @@ ANSWERS = pl.Schema(
     }
 )
 SHARD_MEMBERS = 200
-_ALTERNATES = 30
+MOST_CANDIDATES = 500
 
 Reader = tuple[str, list[str]]
 """A member, and the conversations that they have been sent already."""
@@ -101,10 +102,7 @@ def _digest(state: State, request: Request, readers: Sequence[Reader]) -> pl.Dat
     for user, sent in readers:
         name, exclude = history.name_of(history.members.find(user)), [*(filters.get("exclude") or ()), *sent]
         for rank, one in enumerate(answers.recommend(state, user, k, at, filters | {"exclude": exclude}), 1):
-            shown = summary(one.conversation_id)
-            rows.append(
-                (user, name, rank, one.conversation_id, shown.title, shown.url, one.score, one.reasons)
-            )
+            rows.append(_row(summary(one.conversation_id), rank, user, name, one))
     return pl.DataFrame(rows, ANSWERS, orient="row")
 
 
@@ -139,25 +137,30 @@ def route(state: State, k: int, per_person: int, at: Time | None, active_within:
     waiting = candidates.allowed(live.scene, answers.question_at(history, NOBODY, at), wanted, waiting)
     summaries = [browsing.conversation(live, history.conversations[number]) for number in waiting.tolist()]
     summaries.sort(key=lambda shown: (shown.started_at, shown.conversation_id))
-    audiences = parallel.each(
-        lambda c: iter(answers.audience(state, c.conversation_id, k + _ALTERNATES, at)), summaries
+    # Later conversations need more candidates, since the likeliest members reach their caps.
+    depth = min(k + len(summaries) * k // per_person, MOST_CANDIDATES)
+    ranked = parallel.each(
+        lambda one: answers.likeliest_members(state, one.conversation_id, depth, at), summaries
     )
-    queues = list(track(audiences, "Finding audiences", len(summaries)))
-    invited: Counter[str] = Counter()
-    rows = []
-    for rank in range(1, k + 1):
-        for place, (shown, queue) in enumerate(zip(summaries, queues, strict=True)):
-            if one := next((one for one in queue if invited[one.user] < per_person), None):
-                invited[one.user] += 1
-                row = (
-                    one.user,
-                    one.name,
-                    rank,
-                    shown.conversation_id,
-                    shown.title,
-                    shown.url,
-                    one.score,
-                    one.reasons,
-                )
-                rows.append((place, row))
-    return pl.DataFrame([row for _, row in sorted(rows, key=lambda pair: pair[0])], ANSWERS, orient="row")
+    queues = [iter(members.tolist()) for members in track(ranked, "Finding audiences", len(summaries))]
+    invited: Counter[int] = Counter()
+    chosen: list[list[int]] = [[] for _ in summaries]
+    for _ in range(min(k, depth)):
+        for members, queue in zip(chosen, queues, strict=True):
+            if (member := next((one for one in queue if invited[one] < per_person), None)) is not None:
+                invited[member] += 1
+                members.append(member)
+    rows = [
+        _row(shown, rank, one.user, one.name, one)
+        for shown, members in zip(summaries, chosen, strict=True)
+        for rank, one in enumerate(
+            answers.invitations(state, shown.conversation_id, np.array(members), at), 1
+        )
+    ]
+    return pl.DataFrame(rows, ANSWERS, orient="row")
+
+
+def _row(
+    shown: Conversation, rank: int, user: str, name: str, one: Invitation | Recommendation
+) -> tuple[object, ...]:
+    return user, name, rank, shown.conversation_id, shown.title, shown.url, one.score, one.reasons

@@ -55,7 +55,8 @@ def thread(live: Live, conversation_id: str, offset: int, limit: int) -> list[Th
 def profile(live: Live, user: str) -> Profile:
     history = live.history
     member = history.members.find(user)
-    rows, language = history.by_author[member], profile_of(live.bags, member)
+    hidden = history.conversations.find_all(live.removals.hidden)
+    rows, language = history.by_author[member], profile_of(live.bags, member, without=hidden)
     topics, modes = live.words.topic_share, live.words.mode_share
     if len(rows):
         topics, modes = (

@@ -12,6 +12,8 @@ from chimein.recommender.bars import barred
 from chimein.recommender.scene import Scene, last_own, opening_of
 
 LATEST = 100
+DEPTH = 10_000
+"""The latest posts in which those conversations are looked for."""
 OWN_POSTS = 48
 FRIENDS = 16
 NEARBY = 12
@@ -25,6 +27,9 @@ class Wanted(NamedTuple):
     """A request's filters. Arrays are sorted."""
 
     latest: int = LATEST
+    depth: int = DEPTH
+    closed: bool = False
+    """Whether to keep conversations that an export marks as closed. They were open when they were joined."""
     joined: bool = True
     unanswered: bool = False
     since: float = -math.inf
@@ -80,8 +85,7 @@ def _may_show(scene: Scene, member: int, conversation: int, moment: Moment, want
     entries = history.by_conversation.entries
     opening, latest = posts[entries[start].row], posts[entries[end - 1].row]
     if (
-        opening.closed
-        or latest.closed
+        ((opening.closed or latest.closed) and not wanted.closed)
         or latest.time < wanted.since
         or not (wanted.any_channel or contains(wanted.channels, opening.channel))
         or contains(wanted.excluded, conversation)
@@ -110,11 +114,15 @@ def _find_conversations(scene: Scene, question: Records, wanted: Wanted, found: 
     member, moment = question[0].member, just_before(question[0].time, question[0].post)
     clear(found.keys)
     start, end = before(history.everything, 0, moment)
-    for entry in range(end - 1, start - 1, -1):
+    for entry in range(end - 1, max(start, end - wanted.depth) - 1, -1):
         latest = history.everything.entries[entry]
         if found.size[0] == wanted.latest or latest.time < wanted.since:
             break
-        _offer(scene, member, posts[latest.row].conversation, moment, wanted, found)
+        conversation = posts[latest.row].conversation
+        if _is_new(found, conversation):  # Only at its last post, so that one turned down is not tried again.
+            _, last = before(history.by_conversation, conversation, moment)
+            if history.by_conversation.entries[last - 1].row == latest.row:
+                _offer(scene, member, conversation, moment, wanted, found)
     if wanted.joined:
         _offer_latest(scene, history.by_author, member, OWN_POSTS, member, moment, wanted, found)
         _offer_latest(scene, history.by_recipient, member, NEARBY, member, moment, wanted, found)

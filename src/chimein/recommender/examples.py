@@ -58,7 +58,7 @@ def reply_rows(history: History, start: int) -> Ints:
 
 def conversation_examples(live: Live, replies: Ints, seed: int) -> Examples:
     """Just before each reply: which conversation will this member choose?"""
-    posts, scene, wanted = live.history.posts, live.scene, Wanted()
+    posts, scene, wanted = live.history.posts, live.scene, Wanted(closed=True)
 
     def ask(row: int, rng: np.random.Generator) -> Asked:
         time = posts["time"][row]

@@ -13,6 +13,7 @@ from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Ints
 from chimein.recommender.scene import Live
 from chimein.recommender.signals import GROUPS, SIGNALS
+from chimein.recommender.signals.conversation import WINDOW
 from chimein.recommender.signals.text import OWN_POSTS, TERMS
 
 MOST = 3
@@ -32,6 +33,12 @@ class Person:
     @cached_property
     def rows(self) -> Ints:
         return self.live.history.by_author[self.member][-OWN_POSTS:]
+
+    @cached_property
+    def mutes(self) -> bool:
+        """Whether a count of posts could include some that they do not see."""
+        first, last = self.live.scene.bars.muted.searchsorted([self.member << 32, (self.member + 1) << 32])
+        return bool(last > first)
 
     @cached_property
     def terms(self) -> Counter[int]:
@@ -104,7 +111,8 @@ def _lively(case: Case) -> str:
         return f"started {_ago(row['age'])}, with no reply yet"
     for signal, period in ("posts_hour", "hour"), ("posts_day", "day"):
         if row[signal] >= 2:
-            return f"{_count(row[signal], 'post', 'posts')} in the last {period}"
+            posts = "or more posts" if row[signal] == WINDOW else "posts"
+            return f"{_count(row[signal], 'post', posts)} in the last {period}"
     return f"last active {_ago(row['idle'])}"
 
 
@@ -124,7 +132,7 @@ def _mentioned(case: Case) -> str | None:
 
 
 def _news(case: Case) -> str | None:
-    news = _count(case.row["posts_since_own"], "new post", "new posts")
+    news = "news" if case.person.mutes else _count(case.row["posts_since_own"], "new post", "new posts")
     if case.row["started"]:
         return f"you started this, and it has {news}"
     return f"{news} since yours" if case.row["joined"] else None

@@ -12,7 +12,7 @@ import polars as pl
 
 from chimein.community import Community
 from chimein.errors import require
-from chimein.history import Follow, Post, parse_events
+from chimein.history import Follow, Post, parse_events, to_id
 from chimein.history.events import Time
 from chimein.model import Model
 from chimein.modelfile import Contents
@@ -54,11 +54,10 @@ class Recommender(Model[State]):
         vars(self).update(without=tuple(self.without), _lock=RLock())
 
     def fit(self, community: Community, *, removals: Removals | None = None) -> Self:
-        """Learn from `community` and return this model. Earlier removals, or those given, stay in force."""
+        """Learn from `community` and return this model. Its own removals, and any given, stay in force."""
         self._check(community)
         with vars(self)["_lock"]:
-            if removals is None:
-                removals = self._state.live.removals if self.fitted else Removals()
+            removals = (removals or Removals()) | (self._state.live.removals if self.fitted else Removals())
             unused = [name for group in self.without for name in GROUPS[group]]
             return self._adopt(fitting.fit(community, removals, self.topics, self.seed, unused))
 
@@ -72,27 +71,30 @@ class Recommender(Model[State]):
 
         A known `post_id` is an edit. Repeats change nothing, and any order is fine.
         """
-        new_posts, new_follows = parse_events(posts, follows)
+        events = parse_events(posts, follows)
         with self._locked() as (live, *_):
-            live.history.observe([post for post in new_posts if live.removals.admits(post)])
-            live.history.follows.observe([follow for follow in new_follows if live.removals.admits(follow)])
+            history, removals = live.history, live.removals
+            history.observe([removals.placed(post) for post in events.posts if removals.admits(post)])
+            history.follows.observe([follow for follow in events.follows if removals.admits(follow)])
+            if events.withdrawn:
+                live.erase(history.held(events.withdrawn))
 
     def recommend(
         self, user: str, k: int = 10, *, at: Time | None = None, **filters: Unpack[Filters]
     ) -> list[Recommendation]:
         """The `k` conversations that the member is likeliest to reply to, best first."""
         with self._locked() as state:
-            return answers.recommend(state, user, k, at, filters)
+            return answers.recommend(state, to_id(user), k, at, filters)
 
     def audience(self, conversation_id: str, k: int = 10, *, at: Time | None = None) -> list[Invitation]:
         """The `k` members likeliest to join, of those who have not. Nobody, if it is closed."""
         with self._locked() as state:
-            return answers.audience(state, conversation_id, k, at)
+            return answers.audience(state, to_id(conversation_id), k, at)
 
     def similar(self, conversation_id: str, k: int = 10) -> list[Similar]:
         """Open conversations of any age on the same subject, closest first."""
         with self._locked() as state:
-            return similarity.similar(state.live, conversation_id, k)
+            return similarity.similar(state.live, to_id(conversation_id), k)
 
     def digest(
         self,
@@ -127,58 +129,57 @@ class Recommender(Model[State]):
     def delete(self, post_id: str) -> None:
         """Remove a post for good: a later copy of it is turned away too."""
         with self._locked() as (live, *_):
-            live.removals.deleted.add(post_id)
-            rows = live.history.post_ids.find_all([post_id])
-            live.history.remove(rows[rows >= 0])
+            live.removals.deleted.setdefault(to_id(post_id), None)
+            live.erase(live.history.held([to_id(post_id)]))
 
     def forget(self, user: str) -> None:
         """Remove a member's posts and follows for good. The next fit clears what was learned from them."""
-        with self._removing() as removals:
-            history = self._state.live.history
-            removals.forget(user)
-            history.remove(np.array(history.by_author[history.members.find(user)]))
-            history.follows.forget(history.members.find(user))
+        with self._locked() as (live, *_):
+            member = live.history.members.find(to_id(user))
+            live.erase(np.array(live.history.by_author[member]))
+            live.history.follows.forget(member)
+            live.removals.forget(to_id(user))
 
     def unfollow(self, follower: str, followee: str) -> None:
         with self._locked() as (live, *_):
-            live.history.follows.unfollow(*live.history.members.find_all([follower, followee]))
+            live.history.follows.unfollow(*live.history.members.find_all(map(to_id, (follower, followee))))
 
     def hide(self, conversation_id: str) -> None:
         """Show a conversation to nobody, anywhere."""
         with self._removing() as removals:
-            removals.hidden.add(conversation_id)
+            removals.hidden.add(to_id(conversation_id))
 
     def close(self, conversation_id: str) -> None:
         """Stop suggesting a conversation. It can still be looked up."""
         with self._removing() as removals:
-            removals.closed.add(conversation_id)
+            removals.closed.add(to_id(conversation_id))
 
     def reopen(self, conversation_id: str) -> None:
         """Undo `hide` and `close`."""
         with self._removing() as removals:
-            removals.hidden.discard(conversation_id)
-            removals.closed.discard(conversation_id)
+            removals.hidden.discard(to_id(conversation_id))
+            removals.closed.discard(to_id(conversation_id))
 
     def dismiss(self, user: str, conversation_id: str) -> None:
         """Never suggest this conversation to this member."""
         with self._locked() as state:
-            state.live.dismiss(user, conversation_id)
+            state.live.dismiss(to_id(user), to_id(conversation_id))
 
     def mute(self, user: str, author: str) -> None:
         """Keep the conversations that `author` starts, and their name, from `user`."""
         with self._removing() as removals:
-            removals.part(user, author, removals.muted)
+            removals.part(to_id(user), to_id(author), removals.muted)
 
     def block(self, user: str, author: str) -> None:
         """`mute`, both ways."""
         with self._removing() as removals:
-            removals.part(user, author, removals.blocked)
+            removals.part(to_id(user), to_id(author), removals.blocked)
 
     def unmute(self, user: str, author: str) -> None:
         """Undo `user`'s `mute` and `block`."""
         with self._removing() as removals:
-            removals.muted.discard((user, author))
-            removals.blocked.discard((user, author))
+            removals.muted.discard((to_id(user), to_id(author)))
+            removals.blocked.discard((to_id(user), to_id(author)))
 
     def accepts(self, event: Post | Follow | Mapping[str, Any]) -> bool:
         """False for a deleted post, and for a forgotten member's post or follow."""
@@ -187,16 +188,16 @@ class Recommender(Model[State]):
 
     def conversation(self, conversation_id: str) -> Conversation:
         with self._locked() as state:
-            return browsing.conversation(state.live, conversation_id)
+            return browsing.conversation(state.live, to_id(conversation_id))
 
     def thread(self, conversation_id: str, offset: int = 0, limit: int = 200) -> list[ThreadPost]:
         """A conversation's posts, oldest first."""
         with self._locked() as state:
-            return browsing.thread(state.live, conversation_id, offset, limit)
+            return browsing.thread(state.live, to_id(conversation_id), offset, limit)
 
     def profile(self, user: str) -> Profile:
         with self._locked() as state:
-            return browsing.profile(state.live, user)
+            return browsing.profile(state.live, to_id(user))
 
     def members(self, query: str = "", k: int = 20) -> list[Member]:
         """The member whose id is `query`, then those with it in their handle, most recently active first."""
@@ -235,7 +236,12 @@ class Recommender(Model[State]):
     def notes(self) -> tuple[str, ...]:
         """What an operator should be told about this fit."""
         if self.trained:
-            return ()
+            learned = self._state.member_ranker.trained
+            return (
+                ()
+                if learned
+                else ("Too few conversations to learn audiences from: a fixed rule finds them.",)
+            )
         return (
             f"Too few replies to learn from (it takes about {2 * MIN_QUESTIONS}), so a fixed rule ranks: "
             "activity, replies to the member, follows and words. Fit again once the community has grown.",

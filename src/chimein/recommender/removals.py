@@ -1,7 +1,7 @@
 """What operators and members have asked not to see. It outlives every fit, save and re-import."""
 
 import hashlib
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -22,13 +22,17 @@ def digest(user: str) -> str:
 class Removals:
     """Pairs are (member, conversation) for `dismissed`, and (member, author) for `muted` and `blocked`."""
 
-    deleted: set[str] = field(default_factory=set)
+    deleted: dict[str, str | None] = field(default_factory=dict)
+    """Each post's conversation, if it was known, so that a late reply to it still finds its place."""
     forgotten: set[str] = field(default_factory=set)
     hidden: set[str] = field(default_factory=set)
     closed: set[str] = field(default_factory=set)
     dismissed: set[tuple[str, str]] = field(default_factory=set)
     muted: set[tuple[str, str]] = field(default_factory=set)
     blocked: set[tuple[str, str]] = field(default_factory=set)
+
+    def __or__(self, other: "Removals") -> "Removals":
+        return Removals(**{name: entries | getattr(other, name) for name, entries in vars(self).items()})
 
     def forget(self, user: str) -> None:
         self.forgotten.add(digest(user))
@@ -41,6 +45,13 @@ class Removals:
         if not (self.is_forgotten(user) or self.is_forgotten(other)):
             pairs.add((user, other))
 
+    def mutes(self) -> set[tuple[str, str]]:
+        """Every (member, author) kept apart. A block is a mute both ways."""
+        return self.muted | self.blocked | {(author, user) for user, author in self.blocked}
+
+    def avoiding(self, author: str) -> list[str]:
+        return [user for user, other in self.mutes() if other == author]
+
     def is_forgotten(self, user: str | None) -> bool:
         return bool(self.forgotten) and user is not None and digest(user) in self.forgotten
 
@@ -48,6 +59,13 @@ class Removals:
         if isinstance(event, Follow):
             return not (self.is_forgotten(event.follower) or self.is_forgotten(event.followee))
         return event.post_id not in self.deleted and not self.is_forgotten(event.author)
+
+    def placed(self, post: Post) -> Post:
+        """`post`, in its parent's conversation if that parent was deleted and it names no other."""
+        conversation_id = self.deleted.get(post.parent_id or "")
+        if conversation_id is not None and post.conversation_id in (None, post.parent_id):
+            return post._replace(conversation_id=conversation_id)
+        return post
 
     def cleared(self, community: Community) -> Community:
         """`community` without deleted posts and forgotten members."""
@@ -63,7 +81,8 @@ class Removals:
         )
 
     def to_contents(self) -> Contents:
-        return {kind.name: sorted(getattr(self, kind.name)) for kind in fields(self)}
+        listed = {name: sorted(entries) for name, entries in vars(self).items()}
+        return listed | {"deleted": sorted(self.deleted.items())}
 
     @classmethod
     def in_file(cls, path: PathLike) -> "Removals":
@@ -76,4 +95,4 @@ class Removals:
             name: {entry if isinstance(entry, str) else tuple(entry) for entry in entries}
             for name, entries in contents.items()
         }
-        return cls(**sets)
+        return cls(**sets | {"deleted": dict(contents.get("deleted", ()))})

@@ -8,7 +8,7 @@ import numpy as np
 
 from chimein.history import History, HistoryView, Moment, TimelinesView, before, just_before
 from chimein.ids import NOBODY
-from chimein.kernels import Doubles, Floats, Records, inner
+from chimein.kernels import Doubles, Floats, Ints, Records, inner
 from chimein.personal import Bags, BagsView, Parameters
 from chimein.recommender.bars import Bars
 from chimein.recommender.indexes import Themes, ThemesView
@@ -42,6 +42,19 @@ class Live:
     def raise_bars(self) -> None:
         """Bring a change of `removals` into effect, once there is a question: many may come in a row."""
         self._bars = None
+
+    def erase(self, rows: Ints) -> None:
+        """Remove posts for good. What their place in a conversation kept from members stays kept."""
+        history, removals = self.history, self.removals
+        posts = history.table.take(rows)
+        removals.deleted.update(zip(posts["post_id"], posts["conversation_id"], strict=True))
+        removals.closed.update(posts.filter("closed")["conversation_id"])
+        openings = posts.filter(history.by_conversation.firsts(history.posts["conversation"][rows]) == rows)
+        for (starter,), started in openings.group_by("author"):
+            for user in removals.avoiding(starter):
+                removals.dismissed.update((user, name) for name in started["conversation_id"])
+        history.remove(rows)
+        self.raise_bars()
 
     def dismiss(self, user: str, conversation_id: str) -> None:
         if not self.removals.is_forgotten(user):

@@ -70,7 +70,9 @@ class State:
         # A reply read without its parent is filed under the parent's id; here the parent may be known.
         parent = positions(new["conversation_id"], self.posts["post_id"])
         conversation_of = conversations.find_all(new["conversation_id"])
-        adopted = (conversation_of == NOBODY) & (parent != NOBODY)
+        awaited = new.filter(pl.col("parent_id") == pl.col("conversation_id"))["parent_id"]
+        orphaned = new["conversation_id"].is_in(awaited.implode()).to_numpy()
+        adopted = (conversation_of == NOBODY) & (parent != NOBODY) & orphaned
         conversation_of[adopted] = self.column("conversation")[parent[adopted]]
         unknown = conversation_of == NOBODY
         conversation_of[unknown] = conversations.add_all(new["conversation_id"].filter(unknown))

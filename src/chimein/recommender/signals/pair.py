@@ -31,7 +31,8 @@ def describe_membership(
     row.own_idle = row.reply_idle = row.start_gap = NEVER
     if own != NOBODY:
         own_time = posts[own].time
-        row.joined, row.started = 1, posts[entries[start].row].author == member
+        opening = posts[entries[start].row]
+        row.joined, row.started = 1, opening.author == member and not opening.reply
         row.own_posts, row.own_idle = thread.own, ago(now, own_time)
         row.posts_since_own = end - start - 1 - place_of(history.by_conversation, conversation, posts, own)
         row.own_posts_since_own = row.member_posts - 1 - place_of(history.by_author, member, posts, own)
