@@ -53,11 +53,10 @@ def test_the_joint_model_alone(command):
     assert len(json.loads(command("recommend", "joint.chimein", "ada", "-k", 3, "--json").out)) == 3
 
 
-def test_an_unknown_member_is_told_so(command):
-    assert (
-        "lively now. The member of that name has the id ada"
-        in command("recommend", "forum.chimein", "@Ada").err
-    )
+def test_a_handle_finds_its_member_and_a_stranger_is_told_so(command):
+    by_handle, by_id = (command("recommend", "forum.chimein", user, "--json") for user in ("@Ada", "ada"))
+    assert by_handle == by_id and not by_id.err
+    assert "lively now" in command("recommend", "forum.chimein", "stranger").err
 
 
 @pytest.mark.parametrize("extension", ["csv", "parquet", "jsonl", "json"])

@@ -41,5 +41,5 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise MissingDependencyError(
-            f"{error.name} is not installed: in chimein's folder, run pip install '.[{extra}]'"
+            f"{error.name} is not installed: add chimein's extra, as in pip install '.[{extra}]'"
         ) from error

@@ -80,5 +80,6 @@ def read(path: PathLike | BinaryIO) -> tuple[str, Contents]:
         ValueError,
     ) as error:
         raise ModelFileError(
-            f"{path}: not a chimein model, or cut short or damaged; copy it again or run `chimein fit`"
+            f"{path}: not a chimein model, or cut short or damaged; "
+            "copy it again, or make one from posts with `chimein fit`"
         ) from error

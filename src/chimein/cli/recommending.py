@@ -25,7 +25,7 @@ Diversity = Annotated[float, typer.Option(min=0, max=1, metavar="0..1", help="Sp
 
 def recommend(
     model: ModelFile,
-    user: Annotated[str, typer.Argument(metavar="USER", help="A member's id.")],
+    user: Annotated[str, typer.Argument(metavar="USER", help="A member's id or handle.")],
     k: Count = 10,
     at: At = None,
     joined: Joined = True,
@@ -55,13 +55,9 @@ def recommend(
         )
         return
     require(isinstance(fitted, chimein.Recommender), f"{model}: a personal model does not recommend")
-    found = fitted.recommend(user, k, at=moment(at), **filters)
+    found = fitted.recommend(_id_of(fitted, user), k, at=moment(at), **filters)
     if found and not found[0].personalised:
-        namesakes = [
-            one.user for one in fitted.members(user, 5) if one.name.lower() == user.lstrip("@").lower()
-        ]
-        hint = f" The member of that name has the id {namesakes[0]}." if namesakes else ""
-        tell(f"{user} has no posts or follows here, so this is what is lively now.{hint}")
+        tell(f"{user} has no posts or follows here, so this is what is lively now.")
     show_conversations(fitted, found, f"For {user}", as_json=as_json, output=output)
 
 
@@ -97,6 +93,8 @@ def digest(
     table = recommender.digest(
         k, at=moment(at), active_within=timedelta(days), sent=earlier, cluster=cluster, **filters
     )
+    if table.is_empty():
+        tell("No recently active member has anything new to join. See --days, --active-since and --at.")
     readable = table.select("name", "rank", "title", "reasons")
     show(table, as_json=as_json, output=output, title=titled(recommender, "Digest"), for_people=readable)
 
@@ -125,6 +123,16 @@ def show_conversations(recommender: "Recommender", found: Sequence[Any], title: 
 
 def titled(recommender: "Recommender", title: str) -> str:
     return f"{title} (simulated community)" if recommender.simulated else title
+
+
+def _id_of(recommender: "Recommender", user: str) -> str:
+    """`user`, unless it is no member's id but is the handle of one."""
+    near = recommender.members(user, 1000)
+    if near and near[0].user == user:
+        return user
+    named = [one.user for one in near if one.name.lower() == user.lstrip("@").lower()]
+    require(len(named) <= 1, f"several members are called {user}; give an id: {', '.join(named[:10])}")
+    return named[0] if named else user
 
 
 def _filters(given: dict[str, Any]) -> "Filters":

@@ -118,7 +118,10 @@ class Rsvm(Baseline):
         others = rng.integers(len(early.conversations), size=_PAIRS, dtype=np.int32)
         gaps = describe(members, later.columns[drawn]) - describe(members, others)
         scale, sign = gaps.std(axis=0) + 1e-9, np.resize([1, -1], _PAIRS)
-        self._weights = self._classifier().fit(gaps / scale * sign[:, None], sign).coef_[0] / scale
+        costs = np.full(
+            _PAIRS, self.cost
+        )  # The same as C, whose name differs between scikit-learn's releases.
+        self._weights = self._classifier().fit(gaps / scale * sign[:, None], sign, costs).coef_[0] / scale
 
     def _describe(self, community: Community) -> Features:
         return Features(community)
@@ -126,7 +129,7 @@ class Rsvm(Baseline):
     def _classifier(self) -> Any:
         with needs_extra("eval"):
             from sklearn.svm import LinearSVC
-        return LinearSVC(C=self.cost, fit_intercept=False, dual=False)
+        return LinearSVC(fit_intercept=False, dual=False)
 
     def _score(self, member: int, conversations: Ints) -> Doubles:
         return self._features(np.full(len(conversations), member, np.int32), conversations) @ self._weights
@@ -145,7 +148,7 @@ class Ctr(Rsvm):
     def _classifier(self) -> Any:
         with needs_extra("eval"):
             from sklearn.linear_model import LogisticRegression
-        return LogisticRegression(C=self.cost, fit_intercept=False)
+        return LogisticRegression(fit_intercept=False)
 
 
 def _tf_idf(counts: csr_array, rarity: Doubles) -> Rows:

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import polars as pl
 
+from chimein.errors import require
 from chimein.evaluation.orderings import Inbox, Latest, Newest
 from chimein.evaluation.playback import METRICS, K, Playback, System, ids_of, is_person, judged, spaced
 from chimein.evaluation.results import Results
 from chimein.evaluation.statistics import band, compare
+from chimein.model import Model
 from chimein.readers import Source, read
 from chimein.recommender import GROUPS, Recommender
 
@@ -82,6 +84,11 @@ def ablation(source: Source, *, questions: int = QUESTIONS, seed: int = 0) -> Re
 
 
 def contenders(recommender: Recommender, more: Mapping[str, System] | None) -> dict[str, System]:
+    for name, system in (more or {}).items():
+        live = isinstance(system, Recommender) or not isinstance(system, Model)
+        require(
+            live, f"{name!r} knows nothing of time, so it cannot be replayed; give it to `zeng` as a scorer"
+        )
     return {OURS: recommender, FRONT_PAGE: Latest(), "newest": Newest(), "inbox": Inbox(), **(more or {})}
 
 

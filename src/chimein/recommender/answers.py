@@ -55,9 +55,7 @@ def question_at(history: History, member: int, at: Time | None) -> Records:
 def shown_conversation(live: Live, conversation_id: str) -> int:
     conversation = live.history.conversations.find(conversation_id)
     if not len(live.history.by_conversation[conversation]) or conversation_id in live.removals.hidden:
-        raise UnknownIdError(
-            f"there is no conversation {conversation_id!r}; check its id, or observe its posts"
-        )
+        raise UnknownIdError(f"there is no conversation {conversation_id!r}; check its id")
     return conversation
 
 
@@ -88,7 +86,9 @@ def wanted_by(history: History, k: int, filters: Filters) -> Wanted:
     )
 
 
-def recommend(state: State, user: str, k: int, at: Time | None, filters: Filters) -> list[Recommendation]:
+def recommend(
+    state: State, user: str, k: int, at: Time | None, filters: Filters, *, lasting: bool = False
+) -> list[Recommendation]:
     live, history, ranker = state.live, state.live.history, state.conversation_ranker
     diversity = filters.get("diversity", 0.0)
     require(0 <= diversity <= 1, f"diversity must be from 0 to 1, not {diversity}")
@@ -113,7 +113,7 @@ def recommend(state: State, user: str, k: int, at: Time | None, filters: Filters
     scores, openings = ranker.scores(signals.values), history.by_conversation.firsts(found)
     best = np.lexsort((-openings, -scores))
     best = _spread(live, best, scores, openings, k, diversity) if diversity else best[:k]
-    person, known = Person(live, member), bool(len(own) or len(history.follows.by_follower[member]))
+    person, known = Person(live, member, lasting), bool(len(own) or len(history.follows.by_follower[member]))
     return [
         Recommendation(
             history.conversations[found[i]],

@@ -101,7 +101,9 @@ def _digest(state: State, request: Request, readers: Sequence[Reader]) -> pl.Dat
     summary = cache(partial(browsing.conversation, state.live))
     for user, sent in readers:
         name, exclude = history.name_of(history.members.find(user)), [*(filters.get("exclude") or ()), *sent]
-        for rank, one in enumerate(answers.recommend(state, user, k, at, filters | {"exclude": exclude}), 1):
+        for rank, one in enumerate(
+            answers.recommend(state, user, k, at, filters | {"exclude": exclude}, lasting=True), 1
+        ):
             rows.append(_row(summary(one.conversation_id), rank, user, name, one))
     return pl.DataFrame(rows, ANSWERS, orient="row")
 

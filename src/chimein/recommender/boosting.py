@@ -18,6 +18,7 @@ from chimein.recommender.signals import SIGNALS
 MIN_QUESTIONS = 100
 """With fewer, trees learn noise, and the fixed rule is better."""
 
+_ROWS_WORTH_THREADS = 100_000
 _PARAMETERS = {
     "learning_rate": 0.1,
     "num_leaves": 31,
@@ -43,12 +44,13 @@ def boost(examples: Examples, rule: Mapping[str, float], seed: int, without: Col
         return fixed
     lightgbm = _lightgbm()
     examples.values[:, [SIGNALS.index(name) for name in without]] = 0
+    threads = parallel.thread_count() if len(examples.values) > _ROWS_WORTH_THREADS else 1
     # A sampled row stands for 1 / chance others. Without this, the trees would learn the sampling.
     start = fixed.scores(examples.values) - np.log(examples.chances)
     parameters = _PARAMETERS | {
         "objective": "none",
         "seed": seed % 2**31,
-        "num_threads": parallel.thread_count(),
+        "num_threads": threads,
     }
     booster = lightgbm.Booster(
         parameters, lightgbm.Dataset(examples.values, examples.replied, init_score=start, params=parameters)

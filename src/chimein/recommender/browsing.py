@@ -5,6 +5,7 @@ import numpy as np
 from chimein.errors import require
 from chimein.history import to_time
 from chimein.ids import NOBODY
+from chimein.kernels import Ints
 from chimein.personal import profile_of
 from chimein.recommender import candidates
 from chimein.recommender.answers import question_at, shown_conversation, wanted_by
@@ -21,7 +22,9 @@ def conversation(live: Live, conversation_id: str) -> Conversation:
     history = live.history
     rows = history.by_conversation[shown_conversation(live, conversation_id)]
     opening, latest, authors = history.table[rows[0]], history.posts[rows[-1]], history.posts["author"][rows]
-    title = " ".join((opening.title or opening.text)[: 10 * TITLE_LENGTH].split())
+    title = " ".join(
+        (opening.title or opening.text)[: 10 * TITLE_LENGTH].strip().partition("\n\n")[0].split()
+    )
     return Conversation(
         conversation_id=conversation_id,
         title=title if len(title) <= TITLE_LENGTH else title[:TITLE_LENGTH].rsplit(" ", 1)[0] + "…",
@@ -29,12 +32,17 @@ def conversation(live: Live, conversation_id: str) -> Conversation:
         channel=opening.channel,
         url=opening.url,
         posts=len(rows),
-        people=len(set(authors.tolist()) - {NOBODY}),
+        people=_distinct(authors),
         started_at=to_time(opening.created_at),
         last_activity=to_time(history.table[rows[-1]].created_at),
         closed=bool(opening.closed or latest["closed"] or conversation_id in live.removals.closed),
         topic=int(live.themes.topics.array[rows[0]].argmax()),
     )
+
+
+def _distinct(authors: Ints) -> int:
+    ordered = np.sort(authors)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1]) + (ordered[0] != NOBODY))
 
 
 def thread(live: Live, conversation_id: str, offset: int, limit: int) -> list[ThreadPost]:

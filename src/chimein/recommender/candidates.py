@@ -93,6 +93,8 @@ def _may_show(scene: Scene, member: int, conversation: int, moment: Moment, want
     ):
         return False
     if wanted.unanswered:
+        if opening.reply:  # The real opening post is missing, and this one answers it.
+            return False
         for entry in range(start + 1, end):
             post = posts[entries[entry].row]
             if not post.bot and (post.author != opening.author or post.author == NOBODY):

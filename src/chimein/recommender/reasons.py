@@ -29,6 +29,8 @@ class Person:
 
     live: Live
     member: int
+    lasting: bool = False
+    """Whether they will read the reasons days from now, as in a digest."""
 
     @cached_property
     def rows(self) -> Ints:
@@ -85,7 +87,8 @@ class Case:
     @property
     def channel(self) -> str:
         history = self.person.live.history
-        return history.channels[history.posts["channel"][self.opening]]
+        name = history.channels[history.posts["channel"][self.opening]]
+        return f"channel {name}" if name.isdigit() else name
 
 
 def _terms(live: Live, row: int) -> list[int]:
@@ -107,7 +110,9 @@ def _ago(seconds: float) -> str:
 
 def _lively(case: Case) -> str:
     row = case.row
-    if row["size"] == 1:
+    if case.person.lasting:
+        return f"{_count(row['size'], 'post', 'posts')} so far"
+    if row["size"] == 1 and not case.person.live.history.posts["reply"][case.opening]:
         return f"started {_ago(row['age'])}, with no reply yet"
     for signal, period in ("posts_hour", "hour"), ("posts_day", "day"):
         if row[signal] >= 2:

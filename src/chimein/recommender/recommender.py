@@ -244,7 +244,7 @@ class Recommender(Model[State]):
             )
         return (
             f"Too few replies to learn from (it takes about {2 * MIN_QUESTIONS}), so a fixed rule ranks: "
-            "activity, replies to the member, follows and words. Fit again once the community has grown.",
+            "activity, replies to the member, follows and words. A later fit on more posts will learn.",
         )
 
     @contextmanager

@@ -95,4 +95,5 @@ class Removals:
             name: {entry if isinstance(entry, str) else tuple(entry) for entry in entries}
             for name, entries in contents.items()
         }
-        return cls(**sets | {"deleted": dict(contents.get("deleted", ()))})
+        sets["deleted"] = dict(contents.get("deleted", ()))
+        return cls(**sets)

@@ -44,7 +44,7 @@ def answer(replay: Results) -> str:
     elif ratio is not None and overall["difference_high"] < 0:
         verdict = f"{1 - ratio:.0%} worse than"
     judged = [name for name in WHOM if name in rows and rows[name]["n"] >= _FEWEST_TO_JUDGE]
-    gaining = [WHOM[name] for name in judged if _better(rows[name])]
+    gaining = [WHOM[name] + _gain(rows[name]) for name in judged if _better(rows[name])]
     rest = [WHOM[name] for name in judged if not _better(rows[name])]
     clauses = []
     if gaining:
@@ -53,6 +53,11 @@ def answer(replay: Results) -> str:
         clauses.append(f"no clear gain for {_listed(rest, 'or')}")
     whom = f", with {', but '.join(clauses)}" if clauses else ""
     return f"Here chimein ranks conversations {verdict} “latest first”{whom}."
+
+
+def _gain(row: dict[str, Any]) -> str:
+    usual = row["value"] - row["difference"]
+    return f" (+{row['difference'] / usual:.0%})" if usual > 0 else ""
 
 
 def strongest_rival(replay: Results) -> dict[str, Any]:
