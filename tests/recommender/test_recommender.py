@@ -65,6 +65,15 @@ def test_a_conversation_and_a_member_count_from_their_first_post(recommender, sa
     assert {stars, bread} <= set(ids(recommender.recommend("stranger")))
 
 
+def test_a_summary_follows_its_conversation(recommender, say):
+    opening = say("ada", "First words\n\nand the rest")
+    assert recommender.conversation(opening).title == "First words"
+    reply = say("bo", parent_id=opening)
+    assert recommender.conversation(opening).people == 2
+    recommender.delete(reply)
+    assert recommender.conversation(opening).people == 1
+
+
 def test_words_new_since_the_fit_are_matched(recommender, say):
     say("new", "zorblat quibbing frumious")
     like, unlike = say("x", "frumious zorblat quibbing"), say("y", "vorpal snicker galumph")

@@ -52,7 +52,7 @@ def replay_with(*rows):
         ([("all replies", 0.51, 0.5, 99), ("newcomers", 0.9, 0.1, 5)], "about as well as “latest first”."),
         (
             [("all replies", 0.6, 0.5, 99), ("first replies", 0.6, 0.5, 50), ("newcomers", 0.51, 0.5, 20)],
-            "20% better than “latest first”, with a clear gain for members joining a conversation, "
+            "20% better than “latest first”, with a clear gain for members joining a conversation (+20%), "
             "but no clear gain for newcomers.",
         ),
     ],

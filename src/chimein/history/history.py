@@ -167,7 +167,7 @@ class History:
         self._indexes.append(index)
 
     def detach(self, index: PostIndex) -> None:
-        self._indexes.remove(index)
+        self._indexes = [other for other in self._indexes if other is not index]
 
     def observe(self, posts: Sequence[Post]) -> None:
         """Add new posts and apply edits. A repeat, an older version or a removed post changes nothing."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -98,13 +98,12 @@ def _digest_abroad(parcel: _Parcel, readers: Sequence[Reader]) -> pl.DataFrame:
 
 def _digest(state: State, request: Request, readers: Sequence[Reader]) -> pl.DataFrame:
     history, (k, at, filters), rows = state.live.history, request, []
-    summary = cache(partial(browsing.conversation, state.live))
     for user, sent in readers:
         name, exclude = history.name_of(history.members.find(user)), [*(filters.get("exclude") or ()), *sent]
         for rank, one in enumerate(
             answers.recommend(state, user, k, at, filters | {"exclude": exclude}, lasting=True), 1
         ):
-            rows.append(_row(summary(one.conversation_id), rank, user, name, one))
+            rows.append(_row(browsing.conversation(state.live, one.conversation_id), rank, user, name, one))
     return pl.DataFrame(rows, ANSWERS, orient="row")
 
 

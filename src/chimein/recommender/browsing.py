@@ -19,6 +19,11 @@ BROWSED_POSTS = 50_000
 
 
 def conversation(live: Live, conversation_id: str) -> Conversation:
+    number = live.history.conversations.find(conversation_id)
+    return live.summaries.get(number) or live.summaries.keep(number, _summary(live, conversation_id))
+
+
+def _summary(live: Live, conversation_id: str) -> Conversation:
     history = live.history
     rows = history.by_conversation[shown_conversation(live, conversation_id)]
     opening, latest, authors = history.table[rows[0]], history.posts[rows[-1]], history.posts["author"][rows]

@@ -1,4 +1,4 @@
-"""What the two models make of each post, from its own words alone, kept up to date as posts come and go."""
+"""What is derived from each post alone, such as its topics, kept up to date as posts come and go."""
 
 import math
 from collections.abc import Callable
@@ -12,12 +12,14 @@ from chimein.history import Column, History, Timelines, TimelinesView
 from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Ints, kernel
 from chimein.personal import Bags, BagsView
+from chimein.recommender.results import Conversation
 from chimein.topic_discourse import WordModel
 
 KEYWORDS = 4
 FULL = 255
 """A topic's or a mode's share of a post is stored in one byte, of which this is all."""
 
+_MOST_SUMMARIES = 10_000
 _SHARD_POSTS = 262_144
 
 
@@ -62,6 +64,25 @@ class Themes:
         change(
             self.by_keyword, self.keywords.array[rows].ravel(), times.repeat(KEYWORDS), rows.repeat(KEYWORDS)
         )
+
+
+class Summaries(dict[int, Conversation]):
+    """A post index that keeps the summaries of the conversations in demand, until their posts change."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        history.attach(self)
+
+    def keep(self, conversation: int, summary: Conversation) -> Conversation:
+        if len(self) >= _MOST_SUMMARIES:
+            self.clear()
+        return self.setdefault(conversation, summary)
+
+    def add(self, rows: Ints) -> None:
+        for conversation in self._history.posts["conversation"][rows].tolist() if self else ():
+            self.pop(conversation, None)
+
+    remove = add
 
 
 @kernel

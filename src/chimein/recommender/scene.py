@@ -11,7 +11,7 @@ from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Floats, Ints, Records, inner
 from chimein.personal import Bags, BagsView, Parameters
 from chimein.recommender.bars import Bars
-from chimein.recommender.indexes import Themes, ThemesView
+from chimein.recommender.indexes import Summaries, Themes, ThemesView
 from chimein.recommender.removals import Removals
 from chimein.topic_discourse import WordModel
 
@@ -35,6 +35,7 @@ class Live:
         self.history, self.words, self.personal, self.removals = history, words, personal, removals
         self.bags = Bags(history, personal)
         self.themes = Themes(history, words, self.bags)
+        self.summaries = Summaries(history)
         self._topic_share = words.topic_share
         self._bars: Bars | None = None
         self._barring = Lock()
@@ -42,6 +43,7 @@ class Live:
     def raise_bars(self) -> None:
         """Bring a change of `removals` into effect, once there is a question: many may come in a row."""
         self._bars = None
+        self.summaries.clear()
 
     def erase(self, rows: Ints) -> None:
         """Remove posts for good. What their place in a conversation kept from members stays kept."""
@@ -67,8 +69,8 @@ class Live:
 
     def close(self) -> None:
         """Stop following the history."""
-        self.history.detach(self.themes)
-        self.history.detach(self.bags)
+        for index in self.summaries, self.themes, self.bags:
+            self.history.detach(index)
 
     @property
     def scene(self) -> Scene:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+import msgspec
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.datastructures import QueryParams
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
@@ -29,10 +30,16 @@ def routes(live: Live) -> APIRouter:
         return [schemas.FeedItem(**fields) for fields in _described(found, recommender)]
 
     # On the event loop itself: the recommender takes one caller at a time, so threads would only add cost.
-    @router.get("/recommendations", openapi_extra={"parameters": _parameters_of(schemas.FeedQuery)})
-    async def recommendations(request: Request) -> list[schemas.FeedItem]:
+    @router.get(
+        "/recommendations",
+        response_model=list[schemas.FeedItem],
+        openapi_extra={"parameters": _parameters_of(schemas.FeedQuery)},
+    )
+    async def recommendations(request: Request) -> Response:
         """The conversations that a member will most want to join. An unknown member gets what is lively."""
-        return feed(_feed_query(request.query_params))
+        return Response(
+            msgspec.json.encode(feed(_feed_query(request.query_params))), media_type="application/json"
+        )
 
     @router.post("/recommendations")
     def recommendations_within(query: schemas.FeedRequest) -> list[schemas.FeedItem]:

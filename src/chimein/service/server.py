@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import socket
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -67,6 +68,8 @@ def serve(settings: Settings, start: Callable[[], Start]) -> None:
         )
         for note in live.recommender.notes:
             logger.info("%s", note)
+        # The writer gives up the GIL at each kernel and query, and by default would wait 5 ms to get it back.
+        sys.setswitchinterval(0.0005)
         host, port = listener.getsockname()[:2]
         posts = f"{len(live.recommender):,} {'simulated ' * live.recommender.simulated}posts"
         logger.info(
