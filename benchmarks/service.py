@@ -24,6 +24,7 @@ from benchmarks.servers import Postgres, Service
 from chimein import Community, Recommender
 
 READS, WRITES = 200, 100
+EVEN = "mixed, evenly paced"
 
 
 class Client:
@@ -43,7 +44,9 @@ class Client:
         self._idle.append((reader, writer))
         return head.startswith(b"HTTP/1.1 200") and body != b"[]"
 
-    async def stream(self, requests: Iterator[bytes], rate: int, seconds: float) -> tuple[list[float], int]:
+    async def stream(
+        self, requests: Iterator[bytes], rate: int, seconds: float, even: bool
+    ) -> tuple[list[float], int]:
         """Latencies and errors. Each is timed from when it was due, so a stall counts in full."""
 
         async def timed(request: bytes, due: float) -> tuple[float, bool]:
@@ -51,7 +54,13 @@ class Client:
             return time.perf_counter() - due, succeeded
 
         began, sent = time.perf_counter(), []
-        for due in np.sort(np.random.default_rng(rate).uniform(0, seconds, round(rate * seconds))) + began:
+        count = round(rate * seconds)
+        dues = (
+            np.arange(count) / rate
+            if even
+            else np.sort(np.random.default_rng(rate).uniform(0, seconds, count))
+        )
+        for due in dues + began:
             await asyncio.sleep(due - time.perf_counter())
             sent.append(asyncio.create_task(timed(next(requests), due)))
         results = [await each for each in sent]
@@ -85,10 +94,13 @@ async def measure(service: Service, known: Community, later: pl.DataFrame, secon
     reads, writes = ("recommendations", questions(known), READS), ("posts", arrivals(later), WRITES)
     harness.row("load", "requests", "per second", "p50", "p99", "errors", "cores", "memory")
     harness.row(*["---"] * 8)
-    phases = [("first reads", [reads]), ("mixed", [reads, writes]), *[("read-only", [reads])] * 3]
+    mixed = [(EVEN, [reads, writes]), ("mixed, at random times", [reads, writes])]
+    phases = [*mixed, *[("read-only, at random times", [reads])] * 3]
     for phase, streams in phases:
         before, _ = usage(service)
-        results = await asyncio.gather(*(client.stream(each, rate, seconds) for _, each, rate in streams))
+        results = await asyncio.gather(
+            *(client.stream(each, rate, seconds, phase == EVEN) for _, each, rate in streams)
+        )
         after, memory = usage(service)
         for (name, _, rate), (latencies, errors) in zip(streams, results, strict=True):
             p50, p99 = map(harness.duration, np.percentile(latencies, [50, 99]))
@@ -103,7 +115,7 @@ def main() -> None:
     parser.add_argument("--postgres", action="store_true")
     options = parser.parse_known_args()[0]
     community = harness.community("pheme", 100_000)
-    cut = len(community) - round(WRITES * options.seconds)
+    cut = len(community) - round(2 * WRITES * options.seconds)
     # The service asks at the clock's time, so the history is moved up to end now.
     shift = pl.duration(seconds=int(time.time() - community.seconds[cut - 1]))
     known = Community.of(community.posts[:cut].with_columns(pl.col("created_at") + shift), community.follows)
