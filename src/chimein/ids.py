@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import count, repeat
 
 import numpy as np
 import polars as pl
@@ -38,8 +39,7 @@ class Ids:
         return self._numbers.get(name, NOBODY)
 
     def find_all(self, names: Iterable[str | None]) -> NDArray[np.int32]:
-        numbers = self._numbers
-        return np.array([numbers.get(name, NOBODY) for name in names], np.int32)
+        return np.fromiter(map(self._numbers.get, names, repeat(NOBODY)), np.int32)
 
     def add(self, name: str | None) -> int:
         """The number of `name`, a new one if need be. None stays `NOBODY`."""
@@ -51,7 +51,11 @@ class Ids:
         return number
 
     def add_all(self, names: Iterable[str | None]) -> NDArray[np.int32]:
-        return np.array([self.add(name) for name in names], np.int32)
+        listed, numbers = list(names), self._numbers
+        new = [name for name in dict.fromkeys(listed) if name not in numbers and name is not None]
+        numbers.update(zip(new, count(len(self.names)), strict=False))
+        self.names += new
+        return self.find_all(listed)
 
 
 def positions(column: pl.Series, distinct: pl.Series) -> NDArray[np.int32]:

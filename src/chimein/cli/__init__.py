@@ -1,5 +1,7 @@
 """The `chimein` command. Its modules import Polars, NumPy and Numba late, to keep --help quick."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -75,6 +77,7 @@ def chimein(
 
 def main() -> None:
     """Run a command, turning what a user can fix into one line on stderr."""
+    atexit.register(gc.freeze)  # A last search for garbage would take a tenth of a short command's time.
     try:
         try:
             app(prog_name="chimein")

@@ -43,13 +43,12 @@ class Vocabulary:
 
     def terms_of(self, tokens: Sequence[str]) -> list[str | None]:
         """Each token's term, listed or not; None for a token that models pass over."""
-        terms: list[str | None] = []
-        for token, stem in zip(tokens, self.language.stems(tokens), strict=True):
-            if self.is_content(token):
-                terms.append(token if token[0] == "#" else stem or token)
-            else:
-                terms.append(token if self.every_token else None)
-        return terms
+        content = list(filter(self.is_content, tokens))
+        terms = {
+            token: token if token[0] == "#" else stem or token
+            for token, stem in zip(content, self.language.stems(content), strict=True)
+        }
+        return [terms.get(token, token if self.every_token else None) for token in tokens]
 
     def is_content(self, token: str) -> bool:
         return token not in self.language.stop_words and kind_of(token) in _CONTENT

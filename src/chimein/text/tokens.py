@@ -88,6 +88,8 @@ def wording_of(posts: pl.DataFrame) -> pl.Series:
 
 
 def kind_of(token: str) -> Kind:
+    if token.isalpha():
+        return Kind.WORD
     if token.startswith(_LINK):
         return Kind.LINK
     if token[0] in "@#" and token.strip(token[0]):
