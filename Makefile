@@ -11,7 +11,7 @@ demo: $(VENV)/.core
 	$(BIN)/chimein demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest $(PYTEST_OPTIONS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_OPTIONS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
