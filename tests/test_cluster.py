@@ -67,7 +67,7 @@ def test_a_worker_killed_midway_changes_nothing(client, folder, monkeypatch):
     def sweep_and_kill(corpus, *arguments):
         sweeps.append(corpus)
         if len(sweeps) == 7:
-            distributed.wait(corpus.shards.futures)
+            assert corpus.shards.futures[0].exception() is None  # Waits until it is made.
             (holders,) = client.who_has(corpus.shards.futures[:1]).values()  # Two, if a task was stolen.
             victim = next(w for w in client.cluster.workers.values() if w.worker_address in holders)
             os.kill(victim.pid, signal.SIGKILL)
