@@ -18,9 +18,11 @@ def main(shared: Path) -> int:
         figures = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
         for name, floor in floors.items():
             # A figure within one standard error counts, since arithmetic differs between processors.
-            holds = figures[name] >= floor - figures.get("standard_error", {}).get(name, 0)
+            lowest = floor - figures.get("standard_error", {}).get(name, 0)
+            holds = figures[name] >= lowest
             short += not holds
-            print(f"{program} {name}: {figures[name]}, {'meets' if holds else 'FALLS SHORT OF'} {floor}")
+            verdict = "ok" if holds else "TOO LOW"
+            print(f"{program} {name}: {figures[name]} (target {floor}, at least {lowest:.3f}) {verdict}")
     return short
 
 
