@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,6 +15,11 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Records = NDArray[Any]
+
+
+def record(**fields: DTypeLike) -> np.dtype[Any]:
+    """A structured type whose fields are attributes, in compiled and in plain Python code alike."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 def _compiled(function: Function, **options: object) -> Function:
