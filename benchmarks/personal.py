@@ -18,7 +18,7 @@ import chimein
 from benchmarks.harness import community, duration, medians, row, versus
 from chimein.history import History
 from chimein.kernels import Doubles, Longs
-from chimein.personal import Bags, learn
+from chimein.personal import DocumentTerms, learn
 from chimein.personal.factors import MOST_BETA
 from chimein.personal.propagation import Graph
 
@@ -115,7 +115,7 @@ def calls() -> None:
         f"The recommender's weights, {len(large):,} posts", lambda: learn(history, before=len(large), seed=0)
     )
     parameters = learn(history, before=len(large), seed=0)
-    timed("Its index of terms", lambda: history.detach(Bags(history, parameters)))
+    timed("Its index of terms", lambda: history.detach(DocumentTerms(history, parameters)))
 
 
 if __name__ == "__main__":

@@ -117,7 +117,11 @@ def test_huang_holds_test_posts_back_from_every_model(monkeypatch, follows):
     monkeypatch.setattr(cold_start, "CANDIDATES", 3)
     monkeypatch.setattr(huang_tables, "_CONSTANTS", {"dirichlet": (300.0,)})
     shown, draws = {}, []
-    fit, observe, draw = PersonalLanguageModel.fit, PersonalLanguageModel.observe, cold_start.Draw.of
+    fit, observe, draw = (
+        PersonalLanguageModel.fit,
+        PersonalLanguageModel.observe,
+        cold_start.ColdStartSplit.of,
+    )
 
     def fitting(model, corpus):
         shown[model] = draws[-1], set(corpus.posts["post_id"])
@@ -127,7 +131,9 @@ def test_huang_holds_test_posts_back_from_every_model(monkeypatch, follows):
         shown[model][1].update(post["post_id"] for post in posts)
         observe(model, posts)
 
-    monkeypatch.setattr(cold_start.Draw, "of", lambda *given: draws.append(draw(*given)) or draws[-1])
+    monkeypatch.setattr(
+        cold_start.ColdStartSplit, "of", lambda *given: draws.append(draw(*given)) or draws[-1]
+    )
     monkeypatch.setattr(PersonalLanguageModel, "fit", fitting)
     monkeypatch.setattr(PersonalLanguageModel, "observe", observing)
     results = evaluation.huang(community, splits=2, shares=[0.01, 0.1])

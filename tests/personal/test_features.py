@@ -65,7 +65,7 @@ def test_local_feature(near, name, expected):
     assert (PAPERS_FEATURES | LOCAL_FEATURES)[name](near)[1:].astype(float) == approx(expected)
 
 
-def test_kindred_author_counts_only_clannish_terms(near):
+def test_kindred_author_counts_only_specific_terms(near):
     near.background = Background(near.background.counts, np.array([1.0, 2.0, 0.0, 1.0]))
     keel = np.log1p(2 * np.log1p(1 / (1000 * 4 / 13)))
     assert LOCAL_FEATURES["kindred_author"](near)[1:] == approx([keel, keel, 0, keel])
@@ -79,11 +79,11 @@ def test_pair_features(near):
     assert PAIR_FEATURES["cat"](near, posts, cosines) == approx(0.5 * (category == category[:, None]))
 
 
-def test_a_term_of_one_clan_is_clannish_and_small_talk_is_not(model):
-    clannishness = dict(
-        zip(model.vocabulary, neighbourhood(model, "newcomer").background.clannishness, strict=True)
+def test_a_term_of_one_clan_is_specific_and_small_talk_is_not(model):
+    specificity = dict(
+        zip(model.vocabulary, neighbourhood(model, "newcomer").background.specificity, strict=True)
     )
-    assert clannishness["keel"] > 0.8 and clannishness["weather"] < 0.05
+    assert specificity["keel"] > 0.8 and specificity["weather"] < 0.05
 
 
 def test_edges_are_few_and_weak_enough_for_one_fixed_point(model):

@@ -4,21 +4,23 @@ from pytest import approx
 
 from chimein.history import ALWAYS, History, Moment, parse_posts
 from chimein.kernels import EMPTY
-from chimein.personal import FRIENDS, OWN, Bags, Parameters, Workspace, enrich, learn, profile_of
+from chimein.personal import FRIENDS, OWN, DocumentTerms, Parameters, Workspace, enrich, learn, profile_of
 from chimein.simulate import simulate
 
 
 def indexed(community, parameters=None):
     history = History(community)
-    return Bags(history, parameters or learn(history, before=len(history), seed=0))
+    return DocumentTerms(history, parameters or learn(history, before=len(history), seed=0))
 
 
-def enriched(bags, user, moment=ALWAYS, work=None):
+def enriched(documents, user, moment=ALWAYS, work=None):
     """The community's share, and each term's own and friends' mass."""
-    history, work = bags.history, work or Workspace.of()
-    left = enrich(history.view, bags.view, bags.parameters.weights, history.members.find(user), moment, work)
+    history, work = documents.history, work or Workspace.of()
+    left = enrich(
+        history.view, documents.view, documents.parameters.weights, history.members.find(user), moment, work
+    )
     slots = np.flatnonzero(work.keys != EMPTY)
-    return left, {bags.terms[work.keys[slot]]: tuple(work.mass[slot, [OWN, FRIENDS]]) for slot in slots}
+    return left, {documents.terms[work.keys[slot]]: tuple(work.mass[slot, [OWN, FRIENDS]]) for slot in slots}
 
 
 @pytest.fixture(scope="module")
@@ -26,28 +28,28 @@ def community():
     return simulate(posts=800, seed=2).community
 
 
-def test_bags_follow_new_posts_edits_and_removals(build):
-    bags = indexed(build([("ada", "The shaders, my shaders and #gl @bo 42"), ("bo", "shader")]))
+def test_document_terms_follow_new_posts_edits_and_removals(build):
+    documents = indexed(build([("ada", "The shaders, my shaders and #gl @bo 42"), ("bo", "shader")]))
 
-    def bag(row):
-        return [(bags.terms[term], share) for term, share in bags[row].tolist()]
+    def document(row):
+        return [(documents.terms[term], share) for term, share in documents[row].tolist()]
 
-    assert bag(0) == [("shader", approx(2 / 3)), ("#gl", approx(1 / 3))]
-    assert bags.spellings([0], bags.history.rows) == ["shaders"]
-    bags.history.observe(
+    assert document(0) == [("shader", approx(2 / 3)), ("#gl", approx(1 / 3))]
+    assert documents.spellings([0], documents.history.rows) == ["shaders"]
+    documents.history.observe(
         parse_posts({"post_id": "p1", "author": "bo", "created_at": 1.7e9, "text": "vulkan"})
     )
-    assert bag(1) == [("vulkan", 1)]
-    assert bags.view.probability[bags.terms.find("vulkan")] == bags.parameters.vocabulary.floor
-    bags.history.remove(np.array([0], np.int32))
-    assert bag(0) == []
+    assert document(1) == [("vulkan", 1)]
+    assert documents.view.probability[documents.terms.find("vulkan")] == documents.parameters.vocabulary.floor
+    documents.history.remove(np.array([0], np.int32))
+    assert document(0) == []
 
 
 @pytest.mark.parametrize("budget", [(24, 24, 48), (2, 3, 2)])
 def test_the_model_sums_to_one_within_any_budget(community, budget):
-    bags, work = indexed(community), Workspace.of(*budget)
+    documents, work = indexed(community), Workspace.of(*budget)
     for user in [*community.members.names, "stranger"]:
-        left, masses = enriched(bags, user, work=work)
+        left, masses = enriched(documents, user, work=work)
         assert left + np.sum([*masses.values()]) == approx(1)
         assert len(masses) <= (budget[0] + budget[1]) * budget[2]
     assert (left, masses) == (1, {})
@@ -77,7 +79,7 @@ def test_learning_reads_only_the_rows_before(community):
 
 
 def test_a_profile_names_the_like_minded(clans):
-    bags = indexed(clans)
-    profile = profile_of(bags, bags.history.members.find("newcomer"), k=3)
+    documents = indexed(clans)
+    profile = profile_of(documents, documents.history.members.find("newcomer"), k=3)
     assert set(profile.friends) == {"sail0", "sail1", "sail2"}
     assert set(profile.words) < {"keel", "jib", "mast", "coffee"}  # What the newcomer wrote.

@@ -10,8 +10,8 @@ import chimein
 from chimein import PersonalLanguageModel, parallel
 from chimein.cli import main
 from chimein.errors import InputError
-from chimein.personal.bags import Matrix
-from chimein.personal.fitting import Course, Lesson
+from chimein.personal.document_terms import Matrix
+from chimein.personal.fitting import TrainingExample, TrainingSet
 from chimein.simulate import simulate
 
 
@@ -104,14 +104,16 @@ def test_following_thousands_costs_a_bounded_graph(build):
 def test_the_gradient_is_the_likelihoods():
     rng = np.random.default_rng(0)
 
-    def lesson(own, posts):
+    def example(own, posts):
         shares = Matrix(rng.random(posts * 3) / 9, np.tile(np.arange(3), posts), 3 * np.arange(posts + 1))
-        return Lesson(own, rng.normal(size=(posts, 2)), shares, rng.random(3) * 5, rng.random(3) / 9)
+        return TrainingExample(own, rng.normal(size=(posts, 2)), shares, rng.random(3) * 5, rng.random(3) / 9)
 
-    course, weights = Course([lesson(2, 7), lesson(0, 4), lesson(3, 3)]), rng.normal(0, 0.5, (2, 5))
+    training, weights = TrainingSet([example(2, 7), example(0, 4), example(3, 3)]), rng.normal(0, 0.5, (2, 5))
     steps = 1e-6 * np.eye(10).reshape(10, 2, 5)
-    slopes = [(course.likelihood(weights + s)[0] - course.likelihood(weights - s)[0]) / 2e-6 for s in steps]
-    assert course.likelihood(weights)[1].ravel() == approx(slopes, abs=1e-6)
+    slopes = [
+        (training.likelihood(weights + s)[0] - training.likelihood(weights - s)[0]) / 2e-6 for s in steps
+    ]
+    assert training.likelihood(weights)[1].ravel() == approx(slopes, abs=1e-6)
 
 
 @pytest.mark.parametrize(

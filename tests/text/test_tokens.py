@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from chimein import ChimeinError, parallel
 from chimein.ids import Ids
-from chimein.text import Kind, Language, kind_of, mention_of, tokenise, wording_of
+from chimein.text import Language, TokenKind, kind_of, mention_of, tokenise, wording_of
 from chimein.text.tokens import MAX_TEXT_LENGTH
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100)
@@ -52,7 +52,7 @@ def test_plain_text_splits_as_a_regular_expression_does(text):
 def test_a_text_is_split_alike_alone_and_among_others(texts):
     tokens = tokenise(texts)
     assert [tokens[i] for i in range(len(texts))] == [split(text) for text in texts]
-    assert all(kind_of(token) in Kind for token in tokens.lexicon.names)
+    assert all(kind_of(token) in TokenKind for token in tokens.lexicon.names)
 
 
 def test_many_shards_of_distinct_words_on_any_number_of_threads():
@@ -85,7 +85,7 @@ def test_long_texts_and_words_are_cut():
 
 
 def test_kinds():
-    assert [kind_of(token) for token in split("word 42 http://a.b @ada #tag 🎉 ###")] == list(Kind)
+    assert [kind_of(token) for token in split("word 42 http://a.b @ada #tag 🎉 ###")] == list(TokenKind)
 
 
 def test_a_handle_matches_its_mention():

@@ -31,7 +31,7 @@ def choose_candidates(community: Community, seed: int) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Draw:
+class ColdStartSplit:
     """One random split. `place` numbers each candidate's posts: test ones, validation ones, then training."""
 
     community: Community
@@ -39,7 +39,7 @@ class Draw:
     posts: pl.DataFrame
 
     @classmethod
-    def of(cls, community: Community, candidates: Sequence[str], seed: int) -> "Draw":
+    def of(cls, community: Community, candidates: Sequence[str], seed: int) -> "ColdStartSplit":
         luck = np.random.default_rng(seed).permutation(len(community))
         posts = community.posts.with_columns(wording=wording_of(community.posts), luck=luck)
         posts = posts.filter(pl.col("author").is_not_null(), pl.col("text") != "").with_columns(

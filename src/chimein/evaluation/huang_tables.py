@@ -10,7 +10,7 @@ import polars as pl
 from chimein import progress
 from chimein.community import POSTS
 from chimein.errors import require
-from chimein.evaluation.cold_start import Draw, choose_candidates
+from chimein.evaluation.cold_start import ColdStartSplit, choose_candidates
 from chimein.evaluation.results import Results
 from chimein.evaluation.statistics import compare, t_test
 from chimein.kernels import stream
@@ -52,7 +52,7 @@ def huang(
     community, shares = read(source), sorted(set(shares))
     candidates, scores, members = choose_candidates(community, seed), [], []
     for split in range(splits):
-        trials = _Trials(Draw.of(community, candidates, stream(seed, split)), shares, seed)
+        trials = _Trials(ColdStartSplit.of(community, candidates, stream(seed, split)), shares, seed)
         for share in progress.track(shares, f"Split {split + 1} of {splits}"):
             for row, models in trials.at(share):
                 scores.append({"unit": split, "share": share} | row)
@@ -84,7 +84,7 @@ def huang(
 class _Trials:
     """One split. Models are fitted at the least share and observe the rest, so all have one vocabulary."""
 
-    def __init__(self, draw: Draw, shares: Sequence[float], seed: int) -> None:
+    def __init__(self, draw: ColdStartSplit, shares: Sequence[float], seed: int) -> None:
         corpus, validation = draw.corpus(shares[0], shares[-1]), draw.validation()
         self._draw = draw
         self._test = {user: draw.test(user) for user in draw.candidates}

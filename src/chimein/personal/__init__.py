@@ -2,17 +2,17 @@
 
 `PersonalLanguageModel` is the public class. A model that has a `History` of its own uses the pieces:
 
-    parameters = learn(history, before=row, seed=0)  # Later, parameters.recounted(history).
-    bags = Bags(history, parameters)                 # Each post's terms, kept up to date.
+    parameters = learn(history, before=row, seed=0)    # Later, parameters.recounted(history).
+    documents = DocumentTerms(history, parameters)     # Each post's terms, kept up to date.
     work = Workspace.of(own=24, friends=24, terms=48)  # One per thread.
-    left = enrich(history.view, bags.view, parameters.weights, member, moment, work)  # Also in kernels.
-    slot = slot_of(work.keys, term)                  # If work.keys[slot] == term, then P'[u](term) is:
-    work.mass[slot, OWN] + work.mass[slot, FRIENDS] + left * bags.view.probability[term]
-    bags.spellings(terms, rows), profile_of(bags, member)  # For people to read.
+    left = enrich(history.view, documents.view, parameters.weights, member, moment, work)  # Also in kernels.
+    slot = slot_of(work.keys, term)                    # If work.keys[slot] == term, then P'[u](term) is:
+    work.mass[slot, OWN] + work.mass[slot, FRIENDS] + left * documents.view.probability[term]
+    documents.spellings(terms, rows), profile_of(documents, member)  # For people to read.
 """
 
 from chimein.personal.attribution import Guess
-from chimein.personal.bags import Bags, BagsView
+from chimein.personal.document_terms import DocumentTerms, DocumentTermsView
 from chimein.personal.learning import learn
 from chimein.personal.live import Workspace, enrich
 from chimein.personal.member import MemberModel
@@ -20,19 +20,19 @@ from chimein.personal.mixing import FRIENDS, OWN
 from chimein.personal.model import PersonalLanguageModel
 from chimein.personal.neighbourhood import Neighbourhood
 from chimein.personal.parameters import Parameters
-from chimein.personal.profile import Profile, profile_of
+from chimein.personal.profile import LanguageProfile, profile_of
 
 __all__ = [
     "FRIENDS",
     "OWN",
-    "Bags",
-    "BagsView",
+    "DocumentTerms",
+    "DocumentTermsView",
     "Guess",
+    "LanguageProfile",
     "MemberModel",
     "Neighbourhood",
     "Parameters",
     "PersonalLanguageModel",
-    "Profile",
     "Workspace",
     "enrich",
     "learn",

@@ -1,4 +1,4 @@
-"""Naive Bayes that listens most to the terms which tell members apart, and knows how sure to be."""
+"""Authorship attribution by naive Bayes, weighted toward the terms that tell members apart."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Longs
 from chimein.personal.background import Background
 from chimein.personal.fitting import most_probable
-from chimein.personal.member import Mixture
+from chimein.personal.member import PostMixture
 from chimein.personal.neighbourhood import Neighbourhood
 from chimein.personal.texts import Texts
 
@@ -32,12 +32,13 @@ class Guess(NamedTuple):
     """Of every candidate, in the order given."""
 
 
-class Witness:
-    """Six numbers for each text, each higher the more it looks like one member's.
+class AuthorshipFeatures:
+    """Computes six features of each text, which are higher the more it looks like a given member's.
 
-    Three sum log(P'[u] / community) over its distinct terms: plainly, by clannishness and by rarity, and each
-    over the root of the number of terms, since a text's words are far from independent. The others are what
-    that ratio misses: the text's length, the handles of the member's friends, and their own name.
+    Three are sums of log(P'[u] / community) over the text's distinct terms: unweighted, weighted by
+    specificity, and weighted by rarity. Each is divided by the root of the number of terms, since a text's
+    words are far from independent. The others are what that ratio misses: the text's length, the handles of
+    the member's friends, and their own name.
     """
 
     def __init__(self, texts: Texts, history: History, background: Background) -> None:
@@ -56,11 +57,11 @@ class Witness:
         )[place]
         self._handles, self._mentioned_in = handles[handles != NOBODY], self._text_of[handles != NOBODY]
 
-    def evidence(self, mixture: Mixture) -> Doubles:
-        """(texts, 6)"""
+    def evidence(self, mixture: PostMixture) -> Doubles:
+        """The features of every text for the member whose model is `mixture`, as (texts, 6)."""
         near, terms = mixture.near, self._terms
         lift = np.log(mixture.mixed()[terms] / near.background.probability[terms])
-        weights = 1, near.background.clannishness[terms], 1 / near.background.counts[terms].clip(1)
+        weights = 1, near.background.specificity[terms], 1 / near.background.counts[terms].clip(1)
         sums = [self._present @ (lift * weight) / self._root for weight in weights]
         return np.column_stack([*sums, self._length(near), self._friends(mixture), self._name(near)])
 
@@ -70,7 +71,7 @@ class Witness:
         nearer: Doubles = _CHANCE_GAP - np.abs(np.log(self._words + 2) - usual)
         return np.where(self._words > 0, nearer * near.own / (near.own + 2), 0)
 
-    def _friends(self, mixture: Mixture) -> Doubles:
+    def _friends(self, mixture: PostMixture) -> Doubles:
         own = mixture.near.own
         handles, place = np.unique(
             np.concatenate([self._handles, mixture.near.posts["handle"][own:]]), return_inverse=True
@@ -85,7 +86,7 @@ class Witness:
         parts = [part for part in _NAME_BREAK.split(name) if len(part) >= _SHORTEST_NAME]
         rarity, counts = np.zeros(len(self._root)), near.background.counts
         for part in map(str.lower, parts):
-            term = near.bags.terms.find(near.bags.parameters.vocabulary.terms_of([part])[0])
+            term = near.documents.terms.find(near.documents.parameters.vocabulary.terms_of([part])[0])
             uses = counts[term] if 0 <= term < len(counts) else 0
             holding = self._text_of[self._tokens.ids == self._tokens.lexicon.find(part)]
             rarity[holding] = rarity[holding].clip(1 / (1 + uses / (_RARE * counts.sum() + 1)))
@@ -93,7 +94,7 @@ class Witness:
 
 
 def fit_trust(trials: Sequence[tuple[Doubles, Longs]]) -> Doubles:
-    """How far to trust each number, from trials of evidence (texts, candidates, 6) and each text's author."""
+    """Learn each authorship feature's weight from pairs of evidence (texts, candidates, 6) and authors."""
 
     def likelihood(trust: Doubles) -> tuple[float, Doubles]:
         value, gradient = 0.0, np.zeros(len(trust))

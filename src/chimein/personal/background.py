@@ -1,4 +1,4 @@
-"""What the whole community says about each term: how common it is, and how much it belongs to a few."""
+"""Statistics of each term over the whole community: its frequency, and how specific it is to a few."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,27 +7,27 @@ import numpy as np
 
 from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Flags, Ints, Longs, kernel
-from chimein.personal.bags import Bags, BagsView
+from chimein.personal.document_terms import DocumentTerms, DocumentTermsView
 
 _GRID_POINTS = 64
-_LEAST_CLANNISH = 0.15
+_LEAST_SPECIFICITY = 0.15
 _USES, _POSTS, _AUTHORS = range(3)
 
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    """Arrays are (vocabulary,)."""
+    """The community's background model. Each array has an entry for every term of the vocabulary."""
 
     counts: Longs
-    clannishness: Doubles
+    specificity: Doubles
     """The log of how many times fewer members use the term than would if its posts fell at random.
 
     Near 0 for "today" and for the day's news; high for a home town or a pet subject.
     """
 
     @cached_property
-    def clannish(self) -> Flags:
-        return self.clannishness >= _LEAST_CLANNISH
+    def specific(self) -> Flags:
+        return self.specificity >= _LEAST_SPECIFICITY
 
     @cached_property
     def probability(self) -> Doubles:
@@ -36,18 +36,18 @@ class Background:
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """Counts that add up over posts by different members, so that some members can be taken out."""
+    """Term counts over a set of posts. Those of different members can be added and subtracted."""
 
     terms: Longs  # (3, vocabulary): uses, posts and authors.
     members: Longs  # (members,): the distinct terms of each of their posts, summed.
 
     @classmethod
-    def of(cls, bags: Bags, rows: Ints) -> "Tally":
-        authors = bags.history.posts["author"][rows]
+    def of(cls, documents: DocumentTerms, rows: Ints) -> "Tally":
+        authors = documents.history.posts["author"][rows]
         order = np.argsort(authors, kind="stable")
-        terms = np.zeros((3, len(bags.parameters.vocabulary)), np.int64)
-        members = np.zeros(len(bags.history.members), np.int64)
-        _tally(bags.view, rows[order], authors[order], terms, members, np.full(terms.shape[1], NOBODY))
+        terms = np.zeros((3, len(documents.parameters.vocabulary)), np.int64)
+        members = np.zeros(len(documents.history.members), np.int64)
+        _tally(documents.view, rows[order], authors[order], terms, members, np.full(terms.shape[1], NOBODY))
         return cls(terms, members)
 
     def swapping(self, old: "Tally", new: "Tally") -> "Tally":
@@ -63,14 +63,16 @@ class Tally:
 
 
 @kernel
-def _tally(bags: BagsView, rows: Ints, authors: Ints, terms: Longs, members: Longs, last: Longs) -> None:
-    """`rows` are grouped by author, so a term's `last` author tells whether this one is new to it."""
+def _tally(
+    documents: DocumentTermsView, rows: Ints, authors: Ints, terms: Longs, members: Longs, last: Longs
+) -> None:
+    """Add the posts to the counts. `rows` are grouped by author, so `last` shows a term's new authors."""
     for post in range(len(rows)):
         row, author = rows[post], authors[post]
-        for i in range(bags.spans[row, 0], bags.spans[row, 1]):
-            term = bags.items[i].term
+        for i in range(documents.spans[row, 0], documents.spans[row, 1]):
+            term = documents.items[i].term
             if term < len(last):
-                terms[_USES, term] += int(bags.items[i].share * bags.words[row] + 0.5)
+                terms[_USES, term] += int(documents.items[i].share * documents.words[row] + 0.5)
                 if author != NOBODY:
                     terms[_POSTS, term] += 1
                     terms[_AUTHORS, term] += last[term] != author

@@ -1,4 +1,4 @@
-"""Word order, as a layer of pair counts over a model that knows nothing of it."""
+"""Bigram counts, which add word order to a unigram model by absolute discounting."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,22 +15,22 @@ _DISCOUNT = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class BigramCounts:
     """How often one term follows another. `keys` hold both terms' numbers, and are sorted."""
 
     keys: Longs
     counts: Doubles
 
     @classmethod
-    def of(cls, texts: Texts, weights: Doubles) -> "Pairs":
-        """Each text's pairs count as much as its weight."""
+    def of(cls, texts: Texts, weights: Doubles) -> "BigramCounts":
+        """Count the bigrams in `texts`, each with the weight of its text."""
         previous = texts.previous()
         paired = previous >= 0
         keys, place = np.unique((previous << _SHIFT | texts.terms)[paired], return_inverse=True)
         return cls(keys, np.bincount(place, weights[texts.text_of][paired]).astype(np.float64))
 
     def over(self, lower: Doubles, previous: Longs, terms: Longs, prior: float) -> Doubles:
-        """P(term | previous), where discounted counts and `prior` more go to the `lower` model's guess."""
+        """P(term | previous), interpolated with the `lower` model, which gets the discounts plus `prior`."""
         if not len(self.keys):
             return lower
         wanted = previous << _SHIFT | terms

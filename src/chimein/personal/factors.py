@@ -1,4 +1,4 @@
-"""From feature functions to the numbers in a member's factor graph."""
+"""Evaluates the feature functions to give the nodes and edges of a member's factor graph."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Edges(NamedTuple):
     features: Doubles  # (edges, pair features)
 
     def couplings(self, beta: Doubles) -> Doubles:
-        """β · g(i, j) (equation 5)."""
+        """The strength of each edge, β · g(i, j) (equation 5)."""
         return self.features @ beta
 
 
@@ -30,7 +30,7 @@ class Factors(NamedTuple):
     pair: Mapping[str, PairFeature]
 
     def describe(self, near: Neighbourhood) -> Doubles:
-        """f(d): (posts, local features)."""
+        """The local features f(d) of every post, as (posts, features)."""
         table = np.empty((len(self.local), len(near)))
         for column, (name, feature) in zip(table, self.local.items(), strict=True):
             if len(near):
@@ -38,7 +38,7 @@ class Factors(NamedTuple):
         return table.T
 
     def connect(self, near: Neighbourhood, posts: Longs) -> Edges:
-        """The strongest few edges of each of `posts`, whose places in that list the edges give."""
+        """Link each of `posts` to the few most strongly related. An edge's ends are indices into `posts`."""
         if len(posts) < 2:
             return Edges(posts[:0], posts[:0], np.zeros((0, len(self.pair))))
         matrix, norms = near.matrix[posts], near.norms[posts]

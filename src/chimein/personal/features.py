@@ -87,16 +87,16 @@ def mentions_member(near: Neighbourhood) -> Flags:
 
 
 def kindred_author(near: Neighbourhood) -> Doubles:
-    """How much the author, over all their posts here, uses the member's clannish terms."""
+    """How much the author, over all their posts here, uses the member's specific terms."""
     background, matrix = near.background, near.matrix
-    found = np.flatnonzero(((near.base > 0) & background.clannish).take(matrix.indices))
+    found = np.flatnonzero(((near.base > 0) & background.specific).take(matrix.indices))
     posts = matrix.indptr.searchsorted(found, "right") - 1
     pairs, place = np.unique(
         near.author_of[posts] * len(near.base) + matrix.indices[found], return_inverse=True
     )
     authors, terms = np.divmod(pairs, len(near.base))
     uses = np.bincount(place, matrix.data[found] * near.words[posts])
-    kinship = background.clannishness[terms] * np.log1p(uses / (_PRIOR_WORDS * background.probability[terms]))
+    kinship = background.specificity[terms] * np.log1p(uses / (_PRIOR_WORDS * background.probability[terms]))
     return np.log1p(np.bincount(authors, kinship, len(near.authors)))[near.author_of]
 
 

@@ -1,4 +1,4 @@
-"""The weights, as `mixing` lays them out, under which members' hidden words are most probable."""
+"""Fits the weights of `mixing` so that members' held-out words are as probable as possible."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from chimein.kernels import Doubles, Flags, Ints, kernel
-from chimein.personal.bags import Matrix
+from chimein.personal.document_terms import Matrix
 from chimein.personal.mixing import BIAS, FRIENDS, OWN, POWER, SCALE, prior_weights
 
 _PRIOR_STRENGTH = 10.0
@@ -15,8 +15,8 @@ _MOST_WORDS = 100  # A longer hidden post counts as this long, so that one paste
 _MOST_WEIGHT = 8.0
 
 
-class Lesson(NamedTuple):
-    """The posts that one member's model draws on, and the hidden words that it should find likely."""
+class TrainingExample(NamedTuple):
+    """The posts that one member's model draws on, and the held-out words that it should predict."""
 
     own: int
     features: Doubles  # (posts, features), the member's own first.
@@ -33,8 +33,8 @@ class Lesson(NamedTuple):
         hidden: tuple[Matrix, Doubles],
         community: Doubles,
         pooled: Flags | None = None,
-    ) -> "Lesson":
-        """`hidden` is P[d] and the words of each hidden post. `community` (vocabulary,) may hold zeros.
+    ) -> "TrainingExample":
+        """Build an example from the `hidden` posts' P[d] and lengths. `community` may hold zeros.
 
         The `pooled` terms, of which term 0 must be one, all count as that one term.
         """
@@ -51,20 +51,20 @@ class Lesson(NamedTuple):
         return cls(own, features, shares, np.bincount(place, uses[known]).astype(np.float64), usual)
 
 
-class Course:
-    """Lessons end to end, with the features of own posts, and of friends', standardised across them all."""
+class TrainingSet:
+    """Training examples stacked together. Features of own and of friends' posts are standardised apart."""
 
-    def __init__(self, lessons: Sequence[Lesson]) -> None:
-        sizes = np.array([(lesson.own, len(lesson.features) - lesson.own) for lesson in lessons])
+    def __init__(self, examples: Sequence[TrainingExample]) -> None:
+        sizes = np.array([(example.own, len(example.features) - example.own) for example in examples])
         self._present = sizes > 0
-        self._group = np.repeat(np.arange(sizes.size), sizes.ravel())  # Of a post: its lesson and side.
+        self._group = np.repeat(np.arange(sizes.size), sizes.ravel())  # Of a post: its example and side.
         self._sides = [np.flatnonzero(self._group % 2 == side) for side in (OWN, FRIENDS)]
         self._features = [
-            standardised(np.concatenate([lesson.features[: lesson.own] for lesson in lessons])),
-            standardised(np.concatenate([lesson.features[lesson.own :] for lesson in lessons])),
+            standardised(np.concatenate([example.features[: example.own] for example in examples])),
+            standardised(np.concatenate([example.features[example.own :] for example in examples])),
         ]
-        widths = [len(lesson.counts) for lesson in lessons]
-        blocks, starts = [lesson.shares for lesson in lessons], np.cumsum([0, *widths]).tolist()
+        widths = [len(example.counts) for example in examples]
+        blocks, starts = [example.shares for example in examples], np.cumsum([0, *widths]).tolist()
         self._shares = scipy.sparse.csr_array(
             (
                 np.concatenate([block.data for block in blocks]),
@@ -75,12 +75,12 @@ class Course:
             ),
             (sizes.sum(), starts[-1]),
         )
-        self._counts = np.concatenate([lesson.counts for lesson in lessons])
-        self._community = np.concatenate([lesson.community for lesson in lessons])
-        self._words = np.array([lesson.counts.sum() for lesson in lessons])
+        self._counts = np.concatenate([example.counts for example in examples])
+        self._community = np.concatenate([example.community for example in examples])
+        self._words = np.array([example.counts.sum() for example in examples])
 
     def fit(self) -> Doubles:
-        """The most probable weights for raw features. With few lessons they stay near the prior."""
+        """The most probable weights for raw features. With few examples they stay near the prior."""
         prior = prior_weights(len(self._features[OWN].mean))
         bounds = ([(-_MOST_WEIGHT, _MOST_WEIGHT)] * (prior.shape[1] - 1) + [(0, 1)]) * 2
         weights = most_probable(self.likelihood, prior, float(self._words.sum()), bounds)
@@ -103,7 +103,7 @@ class Course:
         return value, gradient
 
     def judge(self, weights: Doubles, marginals: Doubles) -> tuple[float, Doubles, Doubles]:
-        """That ratio given each post's P(y = 1), its slope by each post's field, and by scale and power."""
+        """The log likelihood ratio for given P(y = 1), with its gradients by log odds, scale and power."""
         total = np.bincount(self._group, marginals, self._present.size).reshape(-1, 2) + ~self._present
         odds = np.exp(weights[:, SCALE]) * total ** weights[:, POWER] * self._present
         whole = 1 + odds.sum(axis=1)
@@ -153,7 +153,7 @@ class Standardised(NamedTuple):
 
 
 def standardised(features: Doubles) -> Standardised:
-    """(posts, features) with mean 0 and spread 1. A constant feature becomes 0."""
+    """Scale each column of `features` to mean 0 and standard deviation 1. A constant one becomes 0."""
     mean = features.sum(axis=0) / max(len(features), 1)
     values = features - mean
     spread = np.sqrt(np.einsum("pf,pf->f", values, values) / max(len(features), 1))

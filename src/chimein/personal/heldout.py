@@ -1,4 +1,4 @@
-"""What the per-member search minimises."""
+"""The loss on held-out text that the search for one member's parameters minimises."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import scipy
 
 from chimein.kernels import Doubles, Ints, step
 from chimein.personal.neighbourhood import Neighbourhood
-from chimein.personal.search import Found
+from chimein.personal.search import Solution
 from chimein.personal.texts import Texts
 
 FLOOR = 0.001
@@ -19,7 +19,7 @@ _TIE_BREAK = 1e-3
 class HeldOut:
     """The log perplexity of a member's held-out texts or, given rivals, the share that is misattributed.
 
-    A rival is their model (vocabulary,) and their held-out texts.
+    Each rival is another member, given as their term probabilities and their held-out texts.
     """
 
     def __init__(
@@ -37,10 +37,10 @@ class HeldOut:
             self._to_beat = np.max([self._texts @ np.log(model[terms]) for model, _ in rivals], axis=0)
             self._mine = np.arange(len(self._to_beat)) < texts.shape[0]
 
-    def __call__(self, found: Found) -> float:
+    def __call__(self, solution: Solution) -> float:
         logs = np.empty(len(self._uses))
         loss = _surprise(
-            found.own_share, found.shares, *self._posts, self._base, self._floor, self._uses, logs
+            solution.own_share, solution.shares, *self._posts, self._base, self._floor, self._uses, logs
         )
         if not self._rivalry:
             return loss

@@ -6,51 +6,53 @@ from chimein.history import History, Moment
 from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Ints
 from chimein.personal import live
-from chimein.personal.bags import Bags
-from chimein.personal.fitting import Course, Lesson
+from chimein.personal.document_terms import DocumentTerms
+from chimein.personal.fitting import TrainingExample, TrainingSet
 from chimein.personal.mixing import OWN, prior_weights
 from chimein.personal.parameters import MIN_COUNT, Parameters
-from chimein.personal.vocabulary import Vocabulary
+from chimein.personal.vocabulary import TermVocabulary
 
-_LESSONS = 1000
-_DRAWS = 4 * _LESSONS
+_EXAMPLES = 1000
+_DRAWS = 4 * _EXAMPLES
 
 
 def learn(history: History, *, before: int, seed: int) -> Parameters:
     """The weights for `enrich` and the community's word frequencies, from the rows under `before`.
 
-    Each lesson is a member about to post in a conversation that is new to them.
+    Each example is a member about to post in a conversation that is new to them.
     """
     rows = history.rows
     rows = rows[rows < before]
-    vocabulary = Vocabulary.of(history.tokens(rows), MIN_COUNT)
-    bags = Bags(history, Parameters(vocabulary, prior_weights(live.FEATURES)), attach=False)
+    vocabulary = TermVocabulary.of(history.tokens(rows), MIN_COUNT)
+    documents = DocumentTerms(history, Parameters(vocabulary, prior_weights(live.FEATURES)), attach=False)
     view, work, posts = history.view, live.Workspace.of(), history.posts
     cases: list[tuple[Moment, Ints, Ints]] = []
     for row in np.random.default_rng(seed).choice(rows, min(len(rows), _DRAWS), replace=False).tolist():
         moment, author = Moment(float(posts["time"][row]), row), int(posts["author"][row])
         live.gather(view, author, moment, work)
         joined = posts["conversation"][row] in posts["conversation"][work.rows[: work.sizes[OWN]]]
-        if author != NOBODY and work.sizes.any() and not joined and len(cases) < _LESSONS:
+        if author != NOBODY and work.sizes.any() and not joined and len(cases) < _EXAMPLES:
             cases.append((moment, work.rows[: work.sizes.sum()].copy(), work.sizes.copy()))
     needed = {row for moment, drawn, _ in cases for row in (moment.post, *drawn.tolist())}
-    bags.add(np.array(sorted(needed), np.int32))
-    lessons = []
+    documents.add(np.array(sorted(needed), np.int32))
+    examples = []
     for moment, drawn, sizes in cases:
         work.rows[: len(drawn)], work.sizes[:] = drawn, sizes
-        live.describe(view, bags.view, moment, work)
-        lessons.append(_lesson(bags, drawn, sizes[OWN], work.features[: len(drawn)], moment.post))
-    lessons = [lesson for lesson in lessons if len(lesson.counts) and len(lesson.features)]
-    return Parameters(vocabulary, Course(lessons).fit()) if lessons else bags.parameters
+        live.describe(view, documents.view, moment, work)
+        examples.append(_example(documents, drawn, sizes[OWN], work.features[: len(drawn)], moment.post))
+    examples = [example for example in examples if len(example.counts) and len(example.features)]
+    return Parameters(vocabulary, TrainingSet(examples).fit()) if examples else documents.parameters
 
 
-def _lesson(bags: Bags, rows: Ints, own: int, features: Doubles, hidden: int) -> Lesson:
-    vocabulary, words = bags.parameters.vocabulary, bags.view.words
-    text, listed = bags.matrix(np.array([hidden], np.int32), len(vocabulary))
+def _example(
+    documents: DocumentTerms, rows: Ints, own: int, features: Doubles, hidden: int
+) -> TrainingExample:
+    vocabulary, words = documents.parameters.vocabulary, documents.view.words
+    text, listed = documents.matrix(np.array([hidden], np.int32), len(vocabulary))
     length, worded = listed * words[hidden], words[rows] > 0
     community = np.zeros(len(vocabulary))
     others = vocabulary.counts[text.indices] - (text.data * length).round()
     community[text.indices] = others / max(vocabulary.total - length[0], 1)
-    posts, listed = bags.matrix(rows[worded], len(vocabulary))
+    posts, listed = documents.matrix(rows[worded], len(vocabulary))
     posts.data[:] *= np.repeat(listed, np.diff(posts.indptr))  # In `enrich`, unlisted terms keep their share.
-    return Lesson.of(int(worded[:own].sum()), features[worded], posts, (text, length), community)
+    return TrainingExample.of(int(worded[:own].sum()), features[worded], posts, (text, length), community)

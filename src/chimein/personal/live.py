@@ -1,4 +1,4 @@
-"""A member's enriched model as of any moment, in microseconds: few posts, and local features only."""
+"""A fast form of a member's model as of any moment, which uses few posts and only local features."""
 
 import math
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from chimein.history import HistoryView, Moment, before
 from chimein.kernels import EMPTY, Doubles, Ints, Records, inlined, slot_of, step
-from chimein.personal.bags import BagsView
+from chimein.personal.document_terms import DocumentTermsView
 from chimein.personal.mixing import FRIENDS, OWN, apportion, field_of
 from chimein.personal.relevant import FRIEND, find_friends, friends_posts, own_posts, shares_conversation
 
@@ -17,7 +17,7 @@ _HOUR = 3600.0
 
 
 class Workspace(NamedTuple):
-    """A budget, the room to work within it, and the result. One thread reuses one for every member.
+    """The buffers that `enrich` works in and leaves its result in. A thread reuses one for every member.
 
     After `enrich`, with `slot = slot_of(keys, term)`: if `keys[slot] == term`, then `mass[slot, OWN]` and
     `mass[slot, FRIENDS]` are the term's mass from the member's and from their friends' posts.
@@ -51,28 +51,33 @@ class Workspace(NamedTuple):
 
 @step
 def enrich(
-    history: HistoryView, bags: BagsView, weights: Doubles, member: int, moment: Moment, work: Workspace
+    history: HistoryView,
+    documents: DocumentTermsView,
+    weights: Doubles,
+    member: int,
+    moment: Moment,
+    work: Workspace,
 ) -> float:
     """Write the member's model (equation 2) into `work`, and return the share left to the community's.
 
-    P'[u](term) is its two masses plus that share of `bags.probability[term]`. Any `member` is valid.
+    P'[u](term) is its two masses plus that share of `documents.probability[term]`. Any `member` is valid.
     """
     gather(history, member, moment, work)
-    describe(history, bags, moment, work)
+    describe(history, documents, moment, work)
     own = work.sizes[OWN]
     count = own + work.sizes[FRIENDS]
     for i in range(count):
         field = field_of(weights, int(i >= own), work.features, i)
-        work.shares[i] = 1 / (1 + math.exp(-field)) if bags.words[work.rows[i]] > 0 else 0.0
+        work.shares[i] = 1 / (1 + math.exp(-field)) if documents.words[work.rows[i]] > 0 else 0.0
     left = apportion(weights, work.shares[:count], own)
     for i in range(count):
-        _pour(bags, work.rows[i], work.shares[i], int(i >= own), work)
+        _pour(documents, work.rows[i], work.shares[i], int(i >= own), work)
     return left
 
 
 @step
 def gather(history: HistoryView, member: int, moment: Moment, work: Workspace) -> None:
-    """Set `work.rows` and `work.sizes`."""
+    """Choose the member's and their friends' posts, and put them in `work.rows` and `work.sizes`."""
     room = len(work.friends)
     own = own_posts(history, member, moment, work.rows[: len(work.rows) - room])
     friends = find_friends(history, member, work.rows[:own], moment, work.friends)
@@ -81,14 +86,14 @@ def gather(history: HistoryView, member: int, moment: Moment, work: Workspace) -
 
 
 @step
-def describe(history: HistoryView, bags: BagsView, moment: Moment, work: Workspace) -> None:
-    """Set `work.features` for the posts gathered, and start the table afresh."""
+def describe(history: HistoryView, documents: DocumentTermsView, moment: Moment, work: Workspace) -> None:
+    """Compute `work.features` for the chosen posts. This clears the last member's terms from `work`."""
     own, count = work.rows[: work.sizes[OWN]], work.sizes[OWN] + work.sizes[FRIENDS]
     for slot in range(len(work.keys)):
         work.keys[slot] = EMPTY
     square = 0.0
     for i in range(len(own)):
-        square += _pour(bags, own[i], 1.0, _BASE, work)
+        square += _pour(documents, own[i], 1.0, _BASE, work)
     # Ages run from the newest post drawn on, so that a model changes only when its posts do.
     newest = -math.inf
     for i in range(count):
@@ -96,23 +101,23 @@ def describe(history: HistoryView, bags: BagsView, moment: Moment, work: Workspa
     for i in range(count):
         row, theirs = work.rows[i], i >= len(own)
         first, last = before(history.by_author, history.posts[row].author, moment)
-        work.features[i, 0] = math.log(max(bags.words[row], 1))
+        work.features[i, 0] = math.log(max(documents.words[row], 1))
         work.features[i, 1] = math.log1p((newest - history.posts[row].time) / _HOUR)
         work.features[i, 2] = math.log(last - first)
-        work.features[i, 3] = _cosine(bags, row, square, work) if theirs else 0.0
+        work.features[i, 3] = _cosine(documents, row, square, work) if theirs else 0.0
         work.features[i, 4] = theirs and shares_conversation(history.posts, row, own)
 
 
 @inlined
-def _pour(bags: BagsView, row: int, share: float, column: int, work: Workspace) -> float:
+def _pour(documents: DocumentTermsView, row: int, share: float, column: int, work: Workspace) -> float:
     """Add `share` of the post's model to a column of the table. Returns the rise in its sum of squares."""
-    start = bags.spans[row, 0]
-    end = min(bags.spans[row, 1], start + work.terms)
+    start = documents.spans[row, 0]
+    end = min(documents.spans[row, 1], start + work.terms)
     read = rise = 0.0
     for i in range(start, end):
-        read += bags.items[i].share
+        read += documents.items[i].share
     for i in range(start, end):
-        term, added = bags.items[i].term, bags.items[i].share * (share / read)
+        term, added = documents.items[i].term, documents.items[i].share * (share / read)
         slot = slot_of(work.keys, term)
         if work.keys[slot] == EMPTY:
             work.keys[slot] = term
@@ -123,10 +128,12 @@ def _pour(bags: BagsView, row: int, share: float, column: int, work: Workspace) 
 
 
 @inlined
-def _cosine(bags: BagsView, row: int, base_square: float, work: Workspace) -> float:
+def _cosine(documents: DocumentTermsView, row: int, base_square: float, work: Workspace) -> float:
     product = square = 0.0
-    for i in range(bags.spans[row, 0], min(bags.spans[row, 1], bags.spans[row, 0] + work.terms)):
-        share, slot = bags.items[i].share, slot_of(work.keys, bags.items[i].term)
+    for i in range(
+        documents.spans[row, 0], min(documents.spans[row, 1], documents.spans[row, 0] + work.terms)
+    ):
+        share, slot = documents.items[i].share, slot_of(work.keys, documents.items[i].term)
         square += share * share
         if work.keys[slot] != EMPTY:
             product += share * work.mass[slot, _BASE]

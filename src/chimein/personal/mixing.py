@@ -17,7 +17,7 @@ BIAS, SCALE, POWER = -3, -2, -1
 
 
 def prior_weights(features: int) -> Doubles:
-    """What is believed before any learning: (2, features + 3)."""
+    """The weights before any learning, as (2, features + 3)."""
     weights = np.zeros((2, features + 3))
     weights[OWN, BIAS:] = -2.0, -1.5, 0.8
     weights[FRIENDS, BIAS:] = -4.0, -2.5, 0.7

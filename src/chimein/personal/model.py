@@ -17,10 +17,10 @@ from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Ints
 from chimein.model import Model
 from chimein.modelfile import Contents
-from chimein.personal.attribution import Guess, Witness
+from chimein.personal.attribution import AuthorshipFeatures, Guess
 from chimein.personal.background import Background, Tally
-from chimein.personal.bags import Bags
-from chimein.personal.bigrams import Pairs
+from chimein.personal.bigrams import BigramCounts
+from chimein.personal.document_terms import DocumentTerms
 from chimein.personal.factors import Factors
 from chimein.personal.features import (
     LOCAL_FEATURES,
@@ -30,16 +30,16 @@ from chimein.personal.features import (
     PairFeature,
 )
 from chimein.personal.heldout import FLOOR, HeldOut
-from chimein.personal.member import MemberModel, Mixture
+from chimein.personal.member import MemberModel, PostMixture
 from chimein.personal.mixing import FRIENDS, prior_weights
 from chimein.personal.neighbourhood import Neighbourhood, Relevant, latest_posts, relevant_posts
 from chimein.personal.parameters import Parameters
-from chimein.personal.profile import Profile
+from chimein.personal.profile import LanguageProfile
 from chimein.personal.search import Weighting
 from chimein.personal.shared import Shared, learn_shared
 from chimein.personal.smoothing import SMOOTHERS, Base, smoothed_base
 from chimein.personal.texts import Texts
-from chimein.personal.vocabulary import Vocabulary
+from chimein.personal.vocabulary import TermVocabulary
 
 WeightingName = Literal["shared", "fgm", "lr", "ps", "cosine", "base"]
 Words = Literal["all", "content"]
@@ -49,10 +49,10 @@ _SHARED_POSTS, _PAPERS_POSTS, _MOST_SEARCHED_POSTS = 8192, 250, 2000
 
 @dataclass(frozen=True, eq=False)
 class _State:
-    bags: Bags
+    documents: DocumentTerms
     background: Background
     shared: Shared | None
-    pairs: Pairs | None
+    pairs: BigramCounts | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -113,29 +113,29 @@ class PersonalLanguageModel(Model[_State]):
         if settings.keys() <= {"smoother", "smoothing"}:  # Nothing that is learned depends on these.
             return other._adopt(state)
         if (other.words, other.min_count) != (self.words, self.min_count):
-            return other._learn(other._index(state.bags.history))
-        return other._learn(state.bags, state)
+            return other._learn(other._index(state.documents.history))
+        return other._learn(state.documents, state)
 
     def observe(self, posts: Any = (), follows: Any = ()) -> None:
         """Take in new posts and follows, as records or data frames. Members' models follow at once."""
-        history, events = self._state.bags.history, parse_events(posts, follows)
+        history, events = self._state.documents.history, parse_events(posts, follows)
         history.observe(events.posts)
         history.remove(history.held(events.withdrawn))
         history.follows.observe(events.follows)
 
     @property
     def simulated(self) -> bool:
-        return self._state.bags.history.simulated
+        return self._state.documents.history.simulated
 
     @property
     def vocabulary(self) -> list[str]:
         """The terms that every member's model is a distribution over, commonest first."""
-        return list(self._state.bags.parameters.vocabulary.terms)
+        return list(self._state.documents.parameters.vocabulary.terms)
 
     @property
     def members(self) -> list[str]:
         """Everyone who has posted, follows or is followed."""
-        return sorted(self._state.bags.history.members.names)
+        return sorted(self._state.documents.history.members.names)
 
     def member(
         self,
@@ -158,7 +158,7 @@ class PersonalLanguageModel(Model[_State]):
             alpha, beta = state.shared.weights[FRIENDS], state.shared.beta
             if self.smoother is None and self.smoothing is None:
                 return self._model(
-                    user, Mixture(near, shares, boldness=state.shared.boldness), alpha, beta, edges
+                    user, PostMixture(near, shares, boldness=state.shared.boldness), alpha, beta, edges
                 )
             relevant = shares[near.own :]
         elif self.weighting == "base":
@@ -168,14 +168,14 @@ class PersonalLanguageModel(Model[_State]):
             point = self._search(weighting, near, held_out, rivals or {})
             _, relevant, alpha, beta, edges = weighting.at(point)
         own = np.full(near.own, (1 - relevant.sum()) / max(near.own, 1))
-        mixture = Mixture(near, (1 - FLOOR) * np.concatenate([own, relevant]), self._base)
+        mixture = PostMixture(near, (1 - FLOOR) * np.concatenate([own, relevant]), self._base)
         return self._model(user, mixture, alpha, beta, edges)
 
     def perplexity(self, user: str, texts: Sequence[str]) -> float:
         """How surprised the member's model is by `texts`, per word (equation 11)."""
         return self.member(user).perplexity(texts)
 
-    def profile(self, user: str, k: int = 10) -> Profile:
+    def profile(self, user: str, k: int = 10) -> LanguageProfile:
         """The `k` words that most set the member apart, and the `k` friends and posts that weigh most."""
         return self.member(user).profile(k)
 
@@ -184,16 +184,19 @@ class PersonalLanguageModel(Model[_State]):
         require(not isinstance(candidates, str), "give a list of candidates, not one string")
         named = {each.user if isinstance(each, MemberModel) else str(each): each for each in candidates}
         require(bool(named), "give at least one candidate")
-        state, read = self._state, Texts.read(self._state.bags, texts)
-        witness = Witness(read, state.bags.history, state.background)
+        state, read = self._state, Texts.read(self._state.documents, texts)
+        authorship = AuthorshipFeatures(read, state.documents.history, state.background)
         scores = np.empty((read.shape[0], len(named)))
         for column, (user, given) in zip(scores.T, progress.track(named.items(), "Scoring"), strict=True):
             model = given if isinstance(given, MemberModel) else self.member(user)
-            require(model._bags is state.bags, f"the model of {user!r} has another vocabulary; use `variant`")
+            require(
+                model._documents is state.documents,
+                f"the model of {user!r} has another vocabulary; use `variant`",
+            )
             if state.shared is None or self.order > 1:
                 column[:] = model.score(read)
             else:
-                column[:] = (witness.evidence(model._mixture) * state.shared.trust).sum(axis=1)
+                column[:] = (authorship.evidence(model._mixture) * state.shared.trust).sum(axis=1)
         users = list(named)
         return [
             Guess(users[row.argmax()], dict(zip(users, scipy.special.softmax(row).tolist(), strict=True)))
@@ -209,23 +212,25 @@ class PersonalLanguageModel(Model[_State]):
         most = 8 * _SHARED_POSTS if self.weighting == "shared" else _MOST_SEARCHED_POSTS
         require(1 <= posts <= most, f"{self.weighting!r} takes 1 to {most:,} relevant posts, not {posts:,}")
 
-    def _index(self, history: History) -> Bags:
-        vocabulary = Vocabulary.of(
+    def _index(self, history: History) -> DocumentTerms:
+        vocabulary = TermVocabulary.of(
             history.tokens(history.rows), self.min_count, every_token=self.words == "all"
         )
-        return Bags(history, Parameters(vocabulary, prior_weights(0)))
+        return DocumentTerms(history, Parameters(vocabulary, prior_weights(0)))
 
-    def _learn(self, bags: Bags, known: _State | None = None) -> Self:
-        history, shared, pairs = bags.history, None, None
+    def _learn(self, documents: DocumentTerms, known: _State | None = None) -> Self:
+        history, shared, pairs = documents.history, None, None
         if known is None or self.weighting == "shared":
-            tally = Tally.of(bags, history.rows)
+            tally = Tally.of(documents, history.rows)
         if self.weighting == "shared":
-            shared = learn_shared(bags, tally, self._factors, partial(self._gather, history), self.seed)
+            shared = learn_shared(documents, tally, self._factors, partial(self._gather, history), self.seed)
         if self.order > 1:
-            pairs = (known and known.pairs) or Pairs.of(
-                Texts.posted(bags, history.rows), np.ones(len(history))
+            pairs = (known and known.pairs) or BigramCounts.of(
+                Texts.posted(documents, history.rows), np.ones(len(history))
             )
-        return self._adopt(_State(bags, known.background if known else tally.background(), shared, pairs))
+        return self._adopt(
+            _State(documents, known.background if known else tally.background(), shared, pairs)
+        )
 
     def _gather(self, history: History, member: int, own: Ints) -> Ints:
         if self.weighting == "base":
@@ -237,7 +242,7 @@ class PersonalLanguageModel(Model[_State]):
         )
 
     def _neighbourhood(self, user: str, posts: Sequence[str] | None) -> Neighbourhood:
-        state, history = self._state, self._state.bags.history
+        state, history = self._state, self._state.documents.history
         member = history.members.find(str(user))
         own = latest_posts(history, member)
         if posts is None:
@@ -248,7 +253,7 @@ class PersonalLanguageModel(Model[_State]):
             relevant = history.post_ids.find_all(posts)
             if NOBODY in relevant:
                 raise UnknownIdError(f"no post has the id {posts[relevant.argmin()]!r}")
-        return Neighbourhood(state.bags, state.background, member, own, relevant)
+        return Neighbourhood(state.documents, state.background, member, own, relevant)
 
     def _base(self, near: Neighbourhood) -> Doubles:
         return smoothed_base(near, self.smoother or "dirichlet", self.smoothing)
@@ -260,30 +265,35 @@ class PersonalLanguageModel(Model[_State]):
         held_out: Sequence[str] | None,
         rivals: Mapping[str, Sequence[str]],
     ) -> Doubles:
-        bags = self._state.bags
+        documents = self._state.documents
         if held_out is not None:
-            texts = Texts.read(bags, held_out)
+            texts = Texts.read(documents, held_out)
         else:  # The member's latest third stands in, and is kept from the model while it is searched for.
             hidden, own, relevant = np.split(near.rows, [(near.own + 1) // 3, near.own])
             texts, near = (
-                Texts.posted(bags, hidden),
-                Neighbourhood(bags, near.background, near.member, own, relevant),
+                Texts.posted(documents, hidden),
+                Neighbourhood(documents, near.background, near.member, own, relevant),
             )
             weighting = Weighting(self.weighting, near, self._factors)
         community = FLOOR * near.background.probability
         others = [
-            ((1 - FLOOR) * self._base(self._neighbourhood(rival, ())) + community, Texts.read(bags, theirs))
+            (
+                (1 - FLOOR) * self._base(self._neighbourhood(rival, ())) + community,
+                Texts.read(documents, theirs),
+            )
             for rival, theirs in rivals.items()
         ]
         return weighting.search(HeldOut(near, self._base(near), texts, others))
 
-    def _model(self, user: str, mixture: Mixture, alpha: Doubles, beta: Doubles, edges: int) -> MemberModel:
+    def _model(
+        self, user: str, mixture: PostMixture, alpha: Doubles, beta: Doubles, edges: int
+    ) -> MemberModel:
         local, pair = self._factors
         alphas, betas = (
             dict(zip(local, alpha.tolist(), strict=False)),
             dict(zip(pair, beta.tolist(), strict=False)),
         )
-        return MemberModel(str(user), alphas, betas, edges, mixture, self._state.bags, self._state.pairs)
+        return MemberModel(str(user), alphas, betas, edges, mixture, self._state.documents, self._state.pairs)
 
     def _dump_settings(self) -> Contents:
         own_code = callable(self.smoother) or self.features or self.pair_features
@@ -294,18 +304,19 @@ class PersonalLanguageModel(Model[_State]):
 
     def _dump(self, state: _State) -> Contents:
         return {
-            "history": state.bags.history.to_contents(),
-            "vocabulary": state.bags.parameters.vocabulary.to_contents(),
-            "background": {"counts": state.background.counts, "clannishness": state.background.clannishness},
+            "history": state.documents.history.to_contents(),
+            "vocabulary": state.documents.parameters.vocabulary.to_contents(),
+            # "clannishness" is the key that format 1 gives to specificity.
+            "background": {"counts": state.background.counts, "clannishness": state.background.specificity},
             "shared": state.shared and state.shared.to_contents(self._factors),
             "pairs": state.pairs and {"keys": state.pairs.keys, "counts": state.pairs.counts},
         }
 
     def _restore(self, contents: Contents) -> _State:
-        parameters = Parameters(Vocabulary.from_contents(contents["vocabulary"]), prior_weights(0))
+        parameters = Parameters(TermVocabulary.from_contents(contents["vocabulary"]), prior_weights(0))
         return _State(
-            Bags(History.from_contents(contents["history"]), parameters),
-            Background(**contents["background"]),
+            DocumentTerms(History.from_contents(contents["history"]), parameters),
+            Background(contents["background"]["counts"], contents["background"]["clannishness"]),
             contents["shared"] and Shared.from_contents(contents["shared"], self._factors),
-            contents["pairs"] and Pairs(**contents["pairs"]),
+            contents["pairs"] and BigramCounts(**contents["pairs"]),
         )

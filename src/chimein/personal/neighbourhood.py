@@ -11,7 +11,7 @@ from chimein.history import ALWAYS, History, HistoryView, Moment
 from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Flags, Ints, Longs, Records, kernel
 from chimein.personal.background import Background
-from chimein.personal.bags import Bags
+from chimein.personal.document_terms import DocumentTerms
 from chimein.personal.relevant import FRIEND, find_follows, find_friends, friends_posts, own_posts
 from chimein.text import mention_of
 
@@ -26,33 +26,40 @@ _POSTS_FOR_TIES = 32  # Other members' reply ties come from this many of their p
 
 
 class Ties(NamedTuple):
-    """Pairs of an index into some list of members, and a member tied to that one."""
+    """A list of ties: `member[i]` is tied to the member at index `of[i]` of some list of members."""
 
     of: Longs
     member: Longs
 
 
 class Neighbourhood:
-    """Arrays have one entry per post: first the member's `own`, then the relevant ones.
+    """The posts behind one member's model. Arrays have an entry per post, the member's `own` first.
 
     Posts with no term in the vocabulary are left out.
     """
 
-    def __init__(self, bags: Bags, background: Background, member: int, own: Ints, relevant: Ints) -> None:
-        self.bags, self.history, self.background, self.member = bags, bags.history, background, member
+    def __init__(
+        self, documents: DocumentTerms, background: Background, member: int, own: Ints, relevant: Ints
+    ) -> None:
+        self.documents, self.history, self.background, self.member = (
+            documents,
+            documents.history,
+            background,
+            member,
+        )
         self.friends = friends_of(self.history, member, own)["member"]
         rows = np.concatenate([own, relevant])
-        matrix, listed = bags.matrix(rows, len(background.counts))
+        matrix, listed = documents.matrix(rows, len(background.counts))
         worded = listed > 0
         self.own, self.rows = int(worded[: len(own)].sum()), rows[worded]
         self.listed: Doubles = listed[worded]
         """The share of each post's words that are in the vocabulary."""
-        self.words: Doubles = (bags.view.words[self.rows] * self.listed).round()
+        self.words: Doubles = (documents.view.words[self.rows] * self.listed).round()
         self.posts: Records = self.history.posts.take(self.rows)
-        """With the fields time, author, conversation, channel and shares."""
+        """A record for each post, with the fields time, author, conversation, channel and shares."""
         parts = matrix.data, matrix.indices, matrix.indptr[np.append(True, worded)]
         self.matrix = scipy.sparse.csr_array(parts, (len(self.rows), len(background.counts)))
-        """P[d]: (posts, vocabulary)."""
+        """Each post's distribution over terms, P[d], as a sparse (posts, vocabulary) matrix."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -144,7 +151,7 @@ def _joined(friends: Records, others: Longs, member: int) -> Records:
 
 
 def _firsts(values: Ints | Longs) -> Longs:
-    """Where each distinct value first stands, in that order."""
+    """The index of the first occurrence of each distinct value, in ascending order."""
     return np.sort(np.unique(values, return_index=True)[1])
 
 

@@ -8,36 +8,38 @@ from numpy.typing import ArrayLike
 
 from chimein.history import ALWAYS
 from chimein.kernels import Doubles, Ints
-from chimein.personal.bags import Bags
+from chimein.personal.document_terms import DocumentTerms
 from chimein.personal.live import Workspace, enrich
 
 _SPARE_WORDS = 200  # Room for the stop words and punctuation that a model may know, but nobody wants listed.
 
 
 @dataclass(frozen=True)
-class Profile:
-    """Each dictionary is weightiest first."""
+class LanguageProfile:
+    """The words, friends and posts that characterise a member's model, each in descending order."""
 
     words: dict[str, float]
     """How many times likelier the word is from this member than from the community."""
     friends: dict[str, float]
     """By member id: the share of the model that comes from their posts."""
     posts: dict[str, float]
-    """By post id, for friends' posts: λd."""
+    """By post id: the share of the model that comes from each post by a friend (λd)."""
 
     @classmethod
-    def of(cls, bags: Bags, member: int, rows: Ints, shares: Doubles, k: int) -> "Profile":
-        """For the model that gives `shares` to the posts at `rows`, and the rest to the community."""
-        history, (matrix, _) = bags.history, bags.matrix(rows, len(bags.terms))
+    def of(
+        cls, documents: DocumentTerms, member: int, rows: Ints, shares: Doubles, k: int
+    ) -> "LanguageProfile":
+        """Profile the model that gives `shares` to the posts at `rows`, and the rest to the community."""
+        history, (matrix, _) = documents.history, documents.matrix(rows, len(documents.terms))
         terms, first, place = np.unique(matrix.indices, return_index=True, return_inverse=True)
         mass = np.bincount(place, matrix.data * np.repeat(shares, np.diff(matrix.indptr)))
-        usual = bags.view.probability[terms]
+        usual = documents.view.probability[terms]
         lift = mass / usual + 1 - shares.sum()
         # By each term's part of the divergence from the community: lift alone would list one-off typos.
         best = np.lexsort((first, -usual * lift * np.log(np.maximum(lift, 1))))[: k + _SPARE_WORDS]
         best = best[lift[best] > 1]
-        spelt = zip(bags.spellings(terms[best].tolist(), rows), lift[best].tolist(), strict=True)
-        words = dict([pair for pair in spelt if bags.parameters.vocabulary.is_content(pair[0])][:k])
+        spelt = zip(documents.spellings(terms[best].tolist(), rows), lift[best].tolist(), strict=True)
+        words = dict([pair for pair in spelt if documents.parameters.vocabulary.is_content(pair[0])][:k])
 
         friends: Counter[int] = Counter()
         posts: Counter[int] = Counter()
@@ -53,13 +55,15 @@ class Profile:
         )
 
 
-def profile_of(bags: Bags, member: int, k: int = 10, without: ArrayLike = ()) -> Profile:
-    """The top `k` of each kind, by `enrich` over the member's last 200 posts and 200 of their friends'.
+def profile_of(
+    documents: DocumentTerms, member: int, k: int = 10, without: ArrayLike = ()
+) -> LanguageProfile:
+    """A member's top `k` words, friends and posts, from their last 200 posts and 200 of their friends'.
 
     Posts in the conversations `without` are left out.
     """
     work = Workspace.of(own=200, friends=200)
-    enrich(bags.history.view, bags.view, bags.parameters.weights, member, ALWAYS, work)
+    enrich(documents.history.view, documents.view, documents.parameters.weights, member, ALWAYS, work)
     count = work.sizes.sum()
-    shown = np.flatnonzero(~np.isin(bags.history.posts["conversation"][work.rows[:count]], without))
-    return Profile.of(bags, member, work.rows[shown], work.shares[shown], k)
+    shown = np.flatnonzero(~np.isin(documents.history.posts["conversation"][work.rows[:count]], without))
+    return LanguageProfile.of(documents, member, work.rows[shown], work.shares[shown], k)

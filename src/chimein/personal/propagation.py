@@ -18,7 +18,7 @@ class Beliefs(NamedTuple):
 
 
 class Graph:
-    """P(y) ∝ Π exp(field[i] · y[i]) · Π exp(coupling[e] · [both ends of edge e agree])."""
+    """A pairwise model of binary variables: P(y) ∝ Π exp(field · y) · Π exp(coupling · [ends agree])."""
 
     def __init__(self, variables: int, first: Longs, second: Longs) -> None:
         """Edge `e` joins `first[e]` and `second[e]`."""
@@ -34,9 +34,9 @@ class Graph:
         self._messages = np.ones(len(order))
 
     def propagate(self, fields: Doubles, couplings: Doubles, *, warm: bool = False) -> Beliefs:
-        """With `warm`, start from the last call's messages, which is safe if the fixed point is unique.
+        """Estimate the marginals. `warm` reuses the last messages, which needs a unique fixed point.
 
-        It is when each variable's |couplings| sum to under 2: every sweep is then a contraction.
+        There is one when each variable's |couplings| sum to under 2: every sweep is then a contraction.
         """
         if not warm:
             self._messages.fill(1)

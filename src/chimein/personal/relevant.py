@@ -6,9 +6,9 @@ import numpy as np
 
 from chimein.history import HistoryView, Moment, TimelinesView, before
 from chimein.ids import NOBODY
-from chimein.kernels import Ints, Records, inlined, step
+from chimein.kernels import Ints, Records, inlined, record, step
 
-FRIEND = np.dtype([("member", np.int64), ("met", np.float64)])
+FRIEND = record(member=np.int64, met=np.float64)
 """`met` is the time of the latest reply between the two; infinite for a followee."""
 
 _FOLLOWS_PER_PLACE = 4

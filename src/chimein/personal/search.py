@@ -18,7 +18,9 @@ _FINEST_STEP = 1 / 256
 _MOST_TRIALS = 1500
 
 
-class Found(NamedTuple):
+class Solution(NamedTuple):
+    """The weights that one point of the search gives to a member's posts."""
+
     own_share: float  # λu
     shares: Doubles  # λd of each relevant post (equation 10).
     alpha: Doubles
@@ -51,7 +53,7 @@ def pattern_search(
 
 
 class Weighting:
-    """Cosine, PS, LR or FGM for one neighbourhood. A point is λu, and then the weighting's own parameters."""
+    """One of the paper's weightings (Cosine, PS, LR or FGM). A point is λu, and then its own parameters."""
 
     def __init__(self, name: str, near: Neighbourhood, factors: Factors) -> None:
         self._name, relevant = name, np.arange(near.own, len(near))
@@ -73,11 +75,11 @@ class Weighting:
         self._low, self._high = np.array(bounds).T
         self.start: Doubles = (self._low + self._high) / 2
 
-    def search(self, loss: Callable[[Found], float]) -> Doubles:
+    def search(self, loss: Callable[[Solution], float]) -> Doubles:
         trials = max(_MOST_TRIALS, 20 * len(self.start))
         return pattern_search(lambda point: loss(self.at(point)), self.start, self._low, self._high, trials)
 
-    def at(self, point: Doubles) -> Found:
+    def at(self, point: Doubles) -> Solution:
         alpha, beta = point[1 : 1 + self._alphas], point[len(point) - self._betas :]
         if self._name == "cosine":
             weights = self._cosines
@@ -91,4 +93,4 @@ class Weighting:
         total = weights.sum()
         own_share = float(point[0]) if total > 0 else 1.0
         edges = self._graph.edges if self._name == "fgm" else 0
-        return Found(own_share, weights * ((1 - own_share) / (total or 1)), alpha, beta, edges)
+        return Solution(own_share, weights * ((1 - own_share) / (total or 1)), alpha, beta, edges)

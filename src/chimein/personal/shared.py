@@ -1,4 +1,4 @@
-"""The default weighting: one set of parameters, learned by making established members new again."""
+"""The default weighting: one set of parameters, learned by hiding most of established members' posts."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -11,12 +11,12 @@ from chimein import parallel
 from chimein.history import History
 from chimein.kernels import Doubles, Ints, Longs
 from chimein.modelfile import Contents
-from chimein.personal.attribution import PRIOR_TRUST, Witness, fit_trust
+from chimein.personal.attribution import PRIOR_TRUST, AuthorshipFeatures, fit_trust
 from chimein.personal.background import Tally
-from chimein.personal.bags import Bags, Matrix
+from chimein.personal.document_terms import DocumentTerms, Matrix
 from chimein.personal.factors import MOST_BETA, Edges, Factors
-from chimein.personal.fitting import Course, Lesson
-from chimein.personal.member import Mixture
+from chimein.personal.fitting import TrainingExample, TrainingSet
+from chimein.personal.member import PostMixture
 from chimein.personal.mixing import BIAS, FRIENDS, OWN, apportion, prior_weights
 from chimein.personal.neighbourhood import Neighbourhood, latest_posts
 from chimein.personal.propagation import Graph
@@ -28,28 +28,28 @@ LINKED_POSTS = 64
 
 _COHORT = 24
 _MOST_COHORTS = 24
-_MOST_TERMS = 11_000_000  # In all the lessons' posts: this bounds a fit's time and memory.
+_MOST_TERMS = 11_000_000  # In all the examples' posts: this bounds a fit's time and memory.
 _HIDDEN_POSTS = 24
 _KEPT_POSTS = (0, 1, 1, 1, 2, 3, 5, 8, 20, 100)
 _BOLDNESS = np.linspace(1, 0.1, 10)
 _COST_OF_BETA = 5.0
 
 Gather = Callable[[int, Ints], Ints]
-"""From a member and their own posts, to their relevant posts."""
+"""A function that takes a member and their own posts, and gives their relevant posts."""
 
 
 @dataclass(frozen=True, eq=False)
 class Shared:
     weights: Doubles
-    """As `mixing` lays them out."""
+    """The weights of own and of friends' posts, as `mixing` lays them out."""
     beta: Doubles
     trust: Doubles
-    """In each of a `Witness`'s numbers."""
+    """The weight of each of the `AuthorshipFeatures`."""
     boldness: float = 1.0
-    """As in `Mixture`."""
+    """The value for `PostMixture.boldness`."""
 
     def weigh(self, near: Neighbourhood, factors: Factors) -> tuple[Doubles, int]:
-        """λ of each post, and the number of edges."""
+        """The weight λ of each post in the member's model, and the number of edges in their graph."""
         fields = self._fields(_describe(near, factors), near.own)
         shares, edges = scipy.special.expit(fields), 0
         if self.beta.any():
@@ -60,7 +60,7 @@ class Shared:
         return shares, edges
 
     def to_contents(self, factors: Factors) -> Contents:
-        """Weights go by their features' names, so that a file outlives the addition of a feature."""
+        """What a model file stores. Weights go by feature name, so a file outlives a new feature."""
         return {
             "alpha": dict(zip(factors.local, self.weights[FRIENDS, :BIAS].tolist(), strict=True)),
             "beta": dict(zip(factors.pair, self.beta.tolist(), strict=True)),
@@ -83,28 +83,34 @@ class Shared:
         return np.concatenate([np.einsum("pf,f->p", part, its[:BIAS]) + its[BIAS] for part, its in parts])
 
 
-class _Pupil(NamedTuple):
+class _Newcomer(NamedTuple):
+    """An established member with most of their posts hidden."""
+
     near: Neighbourhood
     hidden: Ints
-    lesson: Lesson
+    example: TrainingExample
 
 
-def learn_shared(bags: Bags, tally: Tally, factors: Factors, gather: Gather, seed: int) -> Shared:
+def learn_shared(
+    documents: DocumentTerms, tally: Tally, factors: Factors, gather: Gather, seed: int
+) -> Shared:
     """Learn α and the mixing from hidden words' likelihood, then β, and then the trust for attribution."""
-    cohorts: list[list[_Pupil]] = []
-    for members in _cohorts(bags.history, np.random.default_rng(seed)):
-        if pupils := _make_new(bags, tally, factors, gather, members):
-            cohorts.append(pupils)
+    cohorts: list[list[_Newcomer]] = []
+    for members in _cohorts(documents.history, np.random.default_rng(seed)):
+        if newcomers := _simulate_newcomers(documents, tally, factors, gather, members):
+            cohorts.append(newcomers)
         if sum(map(_terms_in, cohorts)) > _MOST_TERMS:
             break
     shared = Shared(prior_weights(len(factors.local)), np.zeros(len(factors.pair)), PRIOR_TRUST)
     if not cohorts:
         return shared
-    pupils = [pupil for cohort in cohorts for pupil in cohort]
-    shared = replace(shared, weights=Course([pupil.lesson for pupil in pupils]).fit())
-    shared = replace(shared, beta=_best_beta(shared, pupils[: 2 * _COHORT], factors))
-    boldness = _BOLDNESS[np.sum([_boldness_scores(shared, pupil) for pupil in pupils], axis=0).argmax()]
-    trust = fit_trust([_trial(bags, shared, cohort) for cohort in cohorts])
+    newcomers = [newcomer for cohort in cohorts for newcomer in cohort]
+    shared = replace(shared, weights=TrainingSet([newcomer.example for newcomer in newcomers]).fit())
+    shared = replace(shared, beta=_best_beta(shared, newcomers[: 2 * _COHORT], factors))
+    boldness = _BOLDNESS[
+        np.sum([_boldness_scores(shared, newcomer) for newcomer in newcomers], axis=0).argmax()
+    ]
+    trust = fit_trust([_trial(documents, shared, cohort) for cohort in cohorts])
     return replace(shared, boldness=float(boldness), trust=trust)
 
 
@@ -123,11 +129,11 @@ def _cohorts(history: History, rng: np.random.Generator) -> Iterator[dict[int, I
         }
 
 
-def _make_new(
-    bags: Bags, tally: Tally, factors: Factors, gather: Gather, members: dict[int, Ints]
-) -> list[_Pupil]:
-    """Lessons from a community in which each of `members` has written only a few of their posts."""
-    history, conversation = bags.history, bags.history.posts["conversation"]
+def _simulate_newcomers(
+    documents: DocumentTerms, tally: Tally, factors: Factors, gather: Gather, members: dict[int, Ints]
+) -> list[_Newcomer]:
+    """Simulate newcomers: hide all but a few posts of each of `members`, and make an example of each."""
+    history, conversation = documents.history, documents.history.posts["conversation"]
     kept = {
         member: _newest_first(
             history, member, posts[: min(_KEPT_POSTS[i % len(_KEPT_POSTS)], len(posts) // 2)]
@@ -137,13 +143,13 @@ def _make_new(
     everything = np.concatenate([history.by_author[member] for member in members])
     remaining = np.concatenate([*kept.values()])
     unwritten = np.setdiff1d(everything, remaining)
-    background = tally.swapping(Tally.of(bags, everything), Tally.of(bags, remaining)).background()
+    background = tally.swapping(Tally.of(documents, everything), Tally.of(documents, remaining)).background()
     community = background.probability * (background.counts > 0)
     # Learning from every term would chase the day's news, which says nothing of who is writing.
-    pooled = ~background.clannish
+    pooled = ~background.specific
     pooled[:1] = True
 
-    def pupil(member: int) -> _Pupil:
+    def newcomer(member: int) -> _Newcomer:
         own, posts = kept[member], members[member]
         # Posts of one conversation quote each other, which would teach copying.
         hidden = posts[~np.isin(conversation[posts], conversation[own])][:_HIDDEN_POSTS]
@@ -151,23 +157,25 @@ def _make_new(
         relevant = relevant[
             ~np.isin(relevant, unwritten) & ~np.isin(conversation[relevant], conversation[hidden])
         ]
-        near = Neighbourhood(bags, background, member, own, relevant)
-        texts, listed = bags.matrix(hidden, len(community))
+        near = Neighbourhood(documents, background, member, own, relevant)
+        texts, listed = documents.matrix(hidden, len(community))
         matrix = Matrix(near.matrix.data, near.matrix.indices, near.matrix.indptr)
-        features, words = _describe(near, factors), bags.view.words[hidden] * listed
-        return _Pupil(near, hidden, Lesson.of(near.own, features, matrix, (texts, words), community, pooled))
+        features, words = _describe(near, factors), documents.view.words[hidden] * listed
+        return _Newcomer(
+            near, hidden, TrainingExample.of(near.own, features, matrix, (texts, words), community, pooled)
+        )
 
-    pupils: list[_Pupil] = []
-    for each in map(pupil, members):
-        if len(each.near) and len(each.lesson.counts):
-            pupils.append(each)
-        if _terms_in(pupils) > _MOST_TERMS:
+    newcomers: list[_Newcomer] = []
+    for each in map(newcomer, members):
+        if len(each.near) and len(each.example.counts):
+            newcomers.append(each)
+        if _terms_in(newcomers) > _MOST_TERMS:
             break
-    return pupils
+    return newcomers
 
 
-def _terms_in(pupils: Iterable[_Pupil]) -> int:
-    return sum(pupil.near.matrix.nnz for pupil in pupils)
+def _terms_in(newcomers: Iterable[_Newcomer]) -> int:
+    return sum(newcomer.near.matrix.nnz for newcomer in newcomers)
 
 
 def _newest_first(history: History, member: int, rows: Ints) -> Ints:
@@ -176,9 +184,9 @@ def _newest_first(history: History, member: int, rows: Ints) -> Ints:
 
 
 def _describe(near: Neighbourhood, factors: Factors) -> Doubles:
-    """Relevant posts are judged against one another, since many features grow with a member's history.
+    """The posts' features, centred over the relevant posts, since many grow with a member's history.
 
-    The member's own are judged by length alone, in the first column.
+    The member's own posts have one feature, their length, in the first column.
     """
     features = factors.describe(near)
     features[: near.own] = 0
@@ -196,45 +204,45 @@ def _marginals(fields: Doubles, edges: Edges, beta: Doubles) -> Doubles:
     return Graph(len(fields), edges.first, edges.second).propagate(fields, edges.couplings(beta)).marginals
 
 
-def _best_beta(shared: Shared, pupils: list[_Pupil], factors: Factors) -> Doubles:
-    """Edges cost time, so β leaves 0 only for a clear gain."""
-    course = Course([pupil.lesson for pupil in pupils])
-    fields = [shared._fields(pupil.lesson.features, pupil.near.own) for pupil in pupils]
-    linked = [_weightiest(its, pupil.near.own) for pupil, its in zip(pupils, fields, strict=True)]
-    edges = [factors.connect(pupil.near, posts) for pupil, posts in zip(pupils, linked, strict=True)]
+def _best_beta(shared: Shared, newcomers: list[_Newcomer], factors: Factors) -> Doubles:
+    """Search for the pair weights β. Edges cost time, so β stays 0 unless the gain is clear."""
+    training = TrainingSet([newcomer.example for newcomer in newcomers])
+    fields = [shared._fields(newcomer.example.features, newcomer.near.own) for newcomer in newcomers]
+    linked = [_weightiest(its, newcomer.near.own) for newcomer, its in zip(newcomers, fields, strict=True)]
+    edges = [factors.connect(newcomer.near, posts) for newcomer, posts in zip(newcomers, linked, strict=True)]
 
     def loss(beta: Doubles) -> float:
         marginals = [scipy.special.expit(its) for its in fields]
         for result, its, posts, links in zip(marginals, fields, linked, edges, strict=True):
             result[posts] = _marginals(its[posts], links, beta)
-        likelihood, _, _ = course.judge(shared.weights, np.concatenate(marginals))
+        likelihood, _, _ = training.judge(shared.weights, np.concatenate(marginals))
         return _COST_OF_BETA * float(np.abs(beta).sum()) - likelihood
 
     most = np.full(len(shared.beta), MOST_BETA)
     return pattern_search(loss, shared.beta, -most, most, trials=4 * len(most))
 
 
-def _mixture(shared: Shared, pupil: _Pupil) -> Mixture:
-    shares = scipy.special.expit(shared._fields(pupil.lesson.features, pupil.near.own))
-    apportion(shared.weights, shares, pupil.near.own)
-    return Mixture(pupil.near, shares)
+def _mixture(shared: Shared, newcomer: _Newcomer) -> PostMixture:
+    shares = scipy.special.expit(shared._fields(newcomer.example.features, newcomer.near.own))
+    apportion(shared.weights, shares, newcomer.near.own)
+    return PostMixture(newcomer.near, shares)
 
 
-def _boldness_scores(shared: Shared, pupil: _Pupil) -> Doubles:
+def _boldness_scores(shared: Shared, newcomer: _Newcomer) -> Doubles:
     """The mean log probability of the hidden words at each `_BOLDNESS`."""
-    background, mixed = pupil.near.background, _mixture(shared, pupil).mixed()
-    terms = Texts.posted(pupil.near.bags, pupil.hidden).terms
+    background, mixed = newcomer.near.background, _mixture(shared, newcomer).mixed()
+    terms = Texts.posted(newcomer.near.documents, newcomer.hidden).terms
     terms = terms[background.counts[terms] > 0]
-    doubtful, doubt = (mixed - background.probability) * ~background.clannish, 1 - _BOLDNESS[:, None]
+    doubtful, doubt = (mixed - background.probability) * ~background.specific, 1 - _BOLDNESS[:, None]
     probabilities = (mixed[terms] - doubt * doubtful[terms]) / (1 - doubt * doubtful.sum())
     scores: Doubles = np.log(probabilities).mean(axis=1)
     return scores
 
 
-def _trial(bags: Bags, shared: Shared, cohort: list[_Pupil]) -> tuple[Doubles, Longs]:
+def _trial(documents: DocumentTerms, shared: Shared, cohort: list[_Newcomer]) -> tuple[Doubles, Longs]:
     """The evidence for each of the cohort as the author of each hidden post, and the true authors."""
-    hidden = Texts.posted(bags, np.concatenate([pupil.hidden for pupil in cohort]))
-    witness = Witness(hidden, bags.history, cohort[0].near.background)
-    evidence = [witness.evidence(_mixture(shared, pupil)) for pupil in cohort]
-    authors = np.repeat(np.arange(len(cohort)), [len(pupil.hidden) for pupil in cohort])
+    hidden = Texts.posted(documents, np.concatenate([newcomer.hidden for newcomer in cohort]))
+    authorship = AuthorshipFeatures(hidden, documents.history, cohort[0].near.background)
+    evidence = [authorship.evidence(_mixture(shared, newcomer)) for newcomer in cohort]
+    authors = np.repeat(np.arange(len(cohort)), [len(newcomer.hidden) for newcomer in cohort])
     return np.stack(evidence, axis=1), authors

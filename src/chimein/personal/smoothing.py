@@ -11,7 +11,7 @@ from chimein.kernels import Doubles
 from chimein.personal.neighbourhood import Neighbourhood
 
 Base = Callable[[Doubles, Doubles], Doubles]
-"""From the member's counts and the community's model, to the member's base model P[u]."""
+"""A function from the member's counts and the community's model to the member's base model P[u]."""
 
 
 def additive(counts: Doubles, community: Doubles, added: float) -> Doubles:
@@ -47,7 +47,7 @@ SMOOTHERS = {
 
 
 def smoothed_base(near: Neighbourhood, smoother: str | Base, constant: float | None) -> Doubles:
-    """P[u]. The counts are equation 1 times the member's words; with none, it is the community's model."""
+    """The member's own term counts smoothed into P[u], or the community's model if they have none."""
     counts, community = near.base * near.words[: near.own].sum(), near.background.probability
     if not near.own:
         return community

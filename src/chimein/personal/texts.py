@@ -8,12 +8,12 @@ import scipy
 
 from chimein.errors import require
 from chimein.kernels import Ints, Longs
-from chimein.personal.bags import Bags
+from chimein.personal.document_terms import DocumentTerms
 from chimein.text import Tokens, tokenise
 
 
 class Texts(NamedTuple):
-    """`terms` in order, without the words that the vocabulary lacks, and the text that each is in."""
+    """Some texts' terms end to end, without words outside the vocabulary, and the text that each is in."""
 
     terms: Longs
     text_of: Longs
@@ -21,21 +21,21 @@ class Texts(NamedTuple):
     tokens: Tokens
 
     @classmethod
-    def read(cls, bags: Bags, texts: Sequence[str]) -> "Texts":
+    def read(cls, documents: DocumentTerms, texts: Sequence[str]) -> "Texts":
         require(not isinstance(texts, str), "give a list of texts, not one string")
         texts = list(texts)
         require(all(isinstance(text, str) for text in texts), "every text must be a string")
         tokens = tokenise(texts)
-        term_of = bags.terms.find_all(bags.parameters.vocabulary.terms_of(tokens.lexicon.names))
-        return cls._of(bags, tokens, term_of)
+        term_of = documents.terms.find_all(documents.parameters.vocabulary.terms_of(tokens.lexicon.names))
+        return cls._of(documents, tokens, term_of)
 
     @classmethod
-    def posted(cls, bags: Bags, rows: Ints) -> "Texts":
-        return cls._of(bags, bags.history.tokens(rows), bags.term_of_token)
+    def posted(cls, documents: DocumentTerms, rows: Ints) -> "Texts":
+        return cls._of(documents, documents.history.tokens(rows), documents.term_of_token)
 
     @classmethod
-    def _of(cls, bags: Bags, tokens: Tokens, term_of: Ints) -> "Texts":
-        terms, size = term_of[tokens.ids].astype(np.int64), len(bags.parameters.vocabulary)
+    def _of(cls, documents: DocumentTerms, tokens: Tokens, term_of: Ints) -> "Texts":
+        terms, size = term_of[tokens.ids].astype(np.int64), len(documents.parameters.vocabulary)
         listed = (terms >= 0) & (terms < size)
         text_of = np.repeat(np.arange(len(tokens)), np.diff(tokens.offsets))
         return cls(terms[listed], text_of[listed], (len(tokens), size), tokens)

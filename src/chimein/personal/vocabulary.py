@@ -10,15 +10,15 @@ import polars as pl
 
 from chimein.kernels import Doubles, Longs
 from chimein.modelfile import Contents
-from chimein.text import Kind, Language, Tokens, kind_of
+from chimein.text import Language, TokenKind, Tokens, kind_of
 
 MOST_TERMS = 250_000
-_CONTENT = Kind.WORD, Kind.HASHTAG
+_CONTENT = TokenKind.WORD, TokenKind.HASHTAG
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary:
-    """`terms` are commonest first and then alphabetical, so their numbers depend on the text alone."""
+class TermVocabulary:
+    """A model's terms and their counts: commonest first, then alphabetical, so numbering is repeatable."""
 
     language: Language
     terms: list[str]
@@ -27,7 +27,7 @@ class Vocabulary:
     """Whether stop words, mentions, numbers, links, emoji and punctuation are terms too."""
 
     @classmethod
-    def of(cls, tokens: Tokens, min_count: int, *, every_token: bool = False) -> "Vocabulary":
+    def of(cls, tokens: Tokens, min_count: int, *, every_token: bool = False) -> "TermVocabulary":
         uses = tokens.counts()
         reader = cls(Language.of(tokens.lexicon.names, uses), [], uses[:0], every_token)
         used = np.flatnonzero(uses).tolist()
@@ -75,7 +75,7 @@ class Vocabulary:
         return {"language": self.language.code, "terms": table, "every_token": self.every_token}
 
     @classmethod
-    def from_contents(cls, contents: Contents) -> "Vocabulary":
+    def from_contents(cls, contents: Contents) -> "TermVocabulary":
         table = contents["terms"]
         terms, counts = table["term"].to_list(), table["count"].to_numpy()
         return cls(Language(contents["language"]), terms, counts, contents["every_token"])

@@ -69,7 +69,7 @@ def profile(live: Live, user: str) -> Profile:
     history = live.history
     member = history.members.find(user)
     hidden = history.conversations.find_all(live.removals.hidden)
-    rows, language = history.by_author[member], profile_of(live.bags, member, without=hidden)
+    rows, language = history.by_author[member], profile_of(live.documents, member, without=hidden)
     topics, modes = live.words.topic_share, live.words.mode_share
     if len(rows):
         topics, modes = (

@@ -11,7 +11,7 @@ from chimein import parallel
 from chimein.history import Column, History, Timelines, TimelinesView
 from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Ints, kernel
-from chimein.personal import Bags, BagsView
+from chimein.personal import DocumentTerms, DocumentTermsView
 from chimein.recommender.results import Conversation
 from chimein.topic_discourse import WordModel
 
@@ -26,7 +26,7 @@ _SHARD_POSTS = 262_144
 class ThemesView(NamedTuple):
     topics: NDArray[np.uint8]  # [posts, K]
     modes: NDArray[np.uint8]  # [posts, D]
-    keywords: Ints  # [posts, KEYWORDS]: terms of the bags, most telling first, padded with NOBODY.
+    keywords: Ints  # [posts, KEYWORDS]: terms of `DocumentTerms`, most telling first, padded with NOBODY.
     by_topic: TimelinesView
     by_keyword: TimelinesView
 
@@ -34,8 +34,8 @@ class ThemesView(NamedTuple):
 class Themes:
     """A post index: each post's topics, modes and keywords, and the posts of each topic and keyword."""
 
-    def __init__(self, history: History, words: WordModel, bags: Bags) -> None:
-        self._history, self._bags = history, bags
+    def __init__(self, history: History, words: WordModel, documents: DocumentTerms) -> None:
+        self._history, self._documents = history, documents
         self._reader = words.reader(history.lexicon)
         self.topics, self.modes = Column(np.uint8, words.topics), Column(np.uint8, words.modes)
         self.keywords = Column(np.int32, KEYWORDS)
@@ -52,7 +52,7 @@ class Themes:
             topics, modes = self._reader.shares(self._history.tokens(rows[shard]))
             self.topics.put(rows[shard], topics * FULL + 0.5)
             self.modes.put(rows[shard], modes * FULL + 0.5)
-        self.keywords.put(rows, _keywords(self._bags.view, rows))
+        self.keywords.put(rows, _keywords(self._documents.view, rows))
         self._file(rows, Timelines.add)
 
     def remove(self, rows: Ints) -> None:
@@ -86,16 +86,16 @@ class Summaries(dict[int, Conversation]):
 
 
 @kernel
-def _keywords(bags: BagsView, rows: Ints) -> Ints:
+def _keywords(documents: DocumentTermsView, rows: Ints) -> Ints:
     """The terms that set each post furthest apart from the community. Early ones count more: titles lead."""
     found, weights = np.empty((len(rows), KEYWORDS), np.int32), np.empty(KEYWORDS)
     for i in range(len(rows)):
         for place in range(KEYWORDS):
             found[i, place], weights[place] = NOBODY, -math.inf
-        start, end = bags.spans[rows[i], 0], bags.spans[rows[i], 1]
+        start, end = documents.spans[rows[i], 0], documents.spans[rows[i], 1]
         for item in range(start, end):
-            term, share = bags.items[item].term, bags.items[item].share
-            weight = -share * math.log(bags.probability[term]) / (10 + item - start)
+            term, share = documents.items[item].term, documents.items[item].share
+            weight = -share * math.log(documents.probability[term]) / (10 + item - start)
             for place in range(KEYWORDS):
                 if weight > weights[place]:
                     weight, weights[place] = weights[place], weight

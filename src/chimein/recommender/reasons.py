@@ -74,10 +74,10 @@ class Case:
         shared = [term for term in _terms(live, self.opening) if term in uses and term not in self.quoted]
         if not shared or self.row["started"]:
             return ""
-        usual = live.bags.view.probability
+        usual = live.documents.view.probability
         shared.sort(key=lambda term: math.sqrt(uses[term]) * math.log(usual[term]))
         self.quoted.update(shared[:3])
-        return ", ".join(live.bags.spellings(shared[:3], np.array([self.opening], np.int32)))
+        return ", ".join(live.documents.spellings(shared[:3], np.array([self.opening], np.int32)))
 
     @property
     def topic(self) -> str:
@@ -92,7 +92,7 @@ class Case:
 
 
 def _terms(live: Live, row: int) -> list[int]:
-    terms: list[int] = live.bags[row]["term"][:TERMS].tolist()
+    terms: list[int] = live.documents[row]["term"][:TERMS].tolist()
     return terms
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from chimein.history import History, HistoryView, Moment, TimelinesView, before, just_before
 from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Floats, Ints, Records, inner
-from chimein.personal import Bags, BagsView, Parameters
+from chimein.personal import DocumentTerms, DocumentTermsView, Parameters
 from chimein.recommender.bars import Bars
 from chimein.recommender.indexes import Summaries, Themes, ThemesView
 from chimein.recommender.removals import Removals
@@ -21,7 +21,7 @@ QUESTION = np.dtype([("member", np.int64), ("now", np.float64), ("time", np.floa
 
 class Scene(NamedTuple):
     history: HistoryView
-    bags: BagsView
+    documents: DocumentTermsView
     themes: ThemesView
     bars: Bars
     personal_weights: Doubles
@@ -33,8 +33,8 @@ class Live:
 
     def __init__(self, history: History, words: WordModel, personal: Parameters, removals: Removals) -> None:
         self.history, self.words, self.personal, self.removals = history, words, personal, removals
-        self.bags = Bags(history, personal)
-        self.themes = Themes(history, words, self.bags)
+        self.documents = DocumentTerms(history, personal)
+        self.themes = Themes(history, words, self.documents)
         self.summaries = Summaries(history)
         self._topic_share = words.topic_share
         self._bars: Bars | None = None
@@ -69,7 +69,7 @@ class Live:
 
     def close(self) -> None:
         """Stop following the history."""
-        for index in self.summaries, self.themes, self.bags:
+        for index in self.summaries, self.themes, self.documents:
             self.history.detach(index)
 
     @property
@@ -77,7 +77,7 @@ class Live:
         with self._barring:  # A batch asks from several threads.
             if self._bars is None:
                 self._bars = Bars.of(self.removals, self.history)
-        views = self.history.view, self.bags.view, self.themes.view
+        views = self.history.view, self.documents.view, self.themes.view
         return Scene(*views, self._bars, self.personal.weights, self._topic_share)
 
 

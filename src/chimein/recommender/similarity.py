@@ -37,7 +37,9 @@ def similar(live: Live, conversation_id: str, k: int) -> list[Similar]:
 
     def shared_words(i: int) -> tuple[str, ...]:
         shared = np.flatnonzero((owners == i) & (overlap > 0))
-        words = live.bags.spellings(terms[shared].tolist(), history.by_conversation[conversation][:POSTS])
+        words = live.documents.spellings(
+            terms[shared].tolist(), history.by_conversation[conversation][:POSTS]
+        )
         return tuple(word for _, word in sorted(zip(-overlap[shared].round(6), words, strict=True))[:3])
 
     best = np.argsort(-scores, kind="stable")[:k].tolist()
@@ -59,13 +61,14 @@ def _sharing_keywords(live: Live, conversation: int) -> Ints:
 def _word_vectors(live: Live, conversations: Ints) -> tuple[Longs, Longs, Doubles]:
     """Unit tf-idf vectors as (index in `conversations`, term, weight), sorted. Openings count most."""
     posts = [live.history.by_conversation[conversation][:POSTS] for conversation in conversations.tolist()]
-    bags = [live.bags[row] for row in np.concatenate(posts).tolist()]
-    items, post = np.concatenate(bags), np.repeat(np.arange(len(bags)), [len(bag) for bag in bags])
+    documents = [live.documents[row] for row in np.concatenate(posts).tolist()]
+    items = np.concatenate(documents)
+    post = np.repeat(np.arange(len(documents)), [len(document) for document in documents])
     owner = np.repeat(np.arange(len(posts)), [len(rows) for rows in posts])
     emphasis = np.where(np.diff(owner, prepend=-1), 3.0, 1.0)
     cells, place = np.unique(owner[post] << 32 | items["term"], return_inverse=True)
     owners, terms = cells >> 32, cells & 0xFFFFFFFF
     weights = np.sqrt(np.bincount(place, items["share"] * emphasis[post])) * -np.log(
-        live.bags.view.probability[terms]
+        live.documents.view.probability[terms]
     )
     return owners, terms, weights / np.maximum(np.sqrt(np.bincount(owners, weights**2)), 1e-9)[owners]

@@ -111,7 +111,7 @@ class Suggestion(NamedTuple):
     joined: bool
 
 
-class Case(NamedTuple):
+class CaseStudy(NamedTuple):
     name: str
     at: datetime
     written: int
@@ -121,7 +121,7 @@ class Case(NamedTuple):
     lists: dict[str, list[Suggestion]]
 
 
-def case(community: Community, replay: Results) -> Case | None:
+def case(community: Community, replay: Results) -> CaseStudy | None:
     """A first reply by a member with some history, at the median of chimein's lead where it had a hit."""
     first = replay.details.filter(SLICES[FIRST])
     ours, usual = (first.filter(system=system) for system in (OURS, FRONT_PAGE))
@@ -147,7 +147,7 @@ def case(community: Community, replay: Results) -> Case | None:
         ]
     earlier = [_excerpt(text) for text in wording_of(own.tail(3))]
     name = own["author_name"][-1] or asked["user"]
-    return Case(name, asked["at"], asked["written"], earlier, title(asked["unit"]), ranks, lists)
+    return CaseStudy(name, asked["at"], asked["written"], earlier, title(asked["unit"]), ranks, lists)
 
 
 def _typed(text: str, words: WordModel) -> Iterator[tuple[str, str | None]]:

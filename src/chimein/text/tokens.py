@@ -21,7 +21,7 @@ SHARD_CHARACTERS = 1_000_000
 _LINK = "://"
 
 
-class Kind(IntEnum):
+class TokenKind(IntEnum):
     WORD = 0
     NUMBER = 1
     LINK = 2
@@ -87,18 +87,22 @@ def wording_of(posts: pl.DataFrame) -> pl.Series:
     return posts.select(pl.concat_str("title", "text", separator="\n", ignore_nulls=True)).to_series()
 
 
-def kind_of(token: str) -> Kind:
+def kind_of(token: str) -> TokenKind:
     if token.isalpha():
-        return Kind.WORD
+        return TokenKind.WORD
     if token.startswith(_LINK):
-        return Kind.LINK
+        return TokenKind.LINK
     if token[0] in "@#" and token.strip(token[0]):
-        return Kind.MENTION if token[0] == "@" else Kind.HASHTAG
+        return TokenKind.MENTION if token[0] == "@" else TokenKind.HASHTAG
     if token.isdigit():
-        return Kind.NUMBER
+        return TokenKind.NUMBER
     if token[0].isalnum() or (token[0] == "_" and token.strip("_")):
-        return Kind.WORD
-    return Kind.EMOJI if scanner.class_of(token[0]) in (scanner.SYMBOL, scanner.FLAG) else Kind.PUNCTUATION
+        return TokenKind.WORD
+    return (
+        TokenKind.EMOJI
+        if scanner.class_of(token[0]) in (scanner.SYMBOL, scanner.FLAG)
+        else TokenKind.PUNCTUATION
+    )
 
 
 def mention_of(handle: str) -> str:

@@ -10,9 +10,9 @@ import numpy as np
 
 from chimein.ids import Ids
 from chimein.kernels import Ints, Longs, step, take_rows
-from chimein.text import Kind, Language, Tokens, kind_of
+from chimein.text import Language, TokenKind, Tokens, kind_of
 
-PLACEHOLDERS = {Kind.LINK: "URL", Kind.MENTION: "MENTION", Kind.NUMBER: "NUMBER"}
+PLACEHOLDERS = {TokenKind.LINK: "URL", TokenKind.MENTION: "MENTION", TokenKind.NUMBER: "NUMBER"}
 """Tokens are lower-case, so these clash with none."""
 
 
@@ -46,7 +46,7 @@ class Vocabulary:
         words = heapq.nsmallest(size, uses, key=lambda word: (-uses[word], word))
         stop_words = Language.of(words, np.array([uses[word] for word in words], np.int64)).stop_words
         plain = stop_words.union(PLACEHOLDERS.values())
-        topical = [w for w in words if w not in plain and kind_of(w) in (Kind.WORD, Kind.HASHTAG)]
+        topical = [w for w in words if w not in plain and kind_of(w) in (TokenKind.WORD, TokenKind.HASHTAG)]
         return cls(Ids(dict.fromkeys(topical + words)), len(topical))
 
     def __len__(self) -> int:

@@ -63,7 +63,7 @@ def _describe(
         for pair in range(offsets[i], offsets[i + 1]):
             row, evidence, conversation = signals.rows[pair], signals.evidence[pair], conversations[pair]
             start, end = before(history.by_conversation, conversation, moment)
-            describe_conversation(row, history, scene.bags, conversation, moment, now, circle.people)
+            describe_conversation(row, history, scene.documents, conversation, moment, now, circle.people)
             describe_membership(row, evidence, history, member, conversation, moment, now, circle)
             describe_ties(row, evidence, history, muted, member, conversation, moment, circle)
             describe_themes(row, signals.values[pair], scene, start, end, taste)

@@ -5,7 +5,7 @@ from typing import Any
 from chimein.history import HistoryView, Moment, before
 from chimein.ids import NOBODY
 from chimein.kernels import Ints, inner
-from chimein.personal import BagsView
+from chimein.personal import DocumentTermsView
 from chimein.recommender.scene import opening_of, place_of
 from chimein.recommender.signals.catalogue import NEVER
 
@@ -40,7 +40,7 @@ def describe_community(row: Any, history: HistoryView, moment: Moment, now: floa
 def describe_conversation(
     row: Any,
     history: HistoryView,
-    bags: BagsView,
+    documents: DocumentTermsView,
     conversation: int,
     moment: Moment,
     now: float,
@@ -54,7 +54,7 @@ def describe_conversation(
     row.idle, row.idle_2 = idle_for(entries, start, end, 1, now), idle_for(entries, start, end, 2, now)
     row.idle_4, row.idle_8 = idle_for(entries, start, end, 4, now), idle_for(entries, start, end, 8, now)
     row.first_wait = entries[start + 1].time - entries[start].time if end - start > 1 else NEVER
-    row.opening_words, row.latest_words = bags.words[opening], bags.words[latest]
+    row.opening_words, row.latest_words = documents.words[opening], documents.words[latest]
 
     # Counted in the community's posts, idleness means the same by day and by night.
     first, last = before(history.everything, 0, moment)

@@ -8,7 +8,7 @@ import numpy as np
 from chimein.history import Moment, before
 from chimein.ids import NOBODY
 from chimein.kernels import EMPTY, Doubles, Floats, Ints, claim, clear, inner, look_up, slot_of
-from chimein.personal import FRIENDS, OWN, BagsView, Workspace, enrich
+from chimein.personal import FRIENDS, OWN, DocumentTermsView, Workspace, enrich
 from chimein.recommender.indexes import FULL
 from chimein.recommender.scene import Scene
 from chimein.recommender.signals.catalogue import FIRST_MODE, MODES
@@ -40,8 +40,8 @@ class Taste(NamedTuple):
 
 @inner
 def study_taste(scene: Scene, member: int, moment: Moment, joins: Ints, taste: Taste) -> None:
-    history, bags, themes, terms = scene.history, scene.bags, scene.themes, taste.joined_terms
-    taste.community_share[0] = enrich(history, bags, scene.personal_weights, member, moment, taste.model)
+    history, documents, themes, terms = scene.history, scene.documents, scene.themes, taste.joined_terms
+    taste.community_share[0] = enrich(history, documents, scene.personal_weights, member, moment, taste.model)
     # Each mixture starts from one post's worth of the community's.
     for topic in range(len(scene.topic_share)):
         taste.topics[0, topic] = taste.topics[1, topic] = FULL * scene.topic_share[topic]
@@ -61,10 +61,12 @@ def study_taste(scene: Scene, member: int, moment: Moment, joins: Ints, taste: T
         row = joins[joined]
         for topic in range(len(scene.topic_share)):
             taste.topics[1, topic] += themes.topics[row, topic]
-        length = _length(bags, row)
-        for item in range(bags.spans[row, 0], min(bags.spans[row, 1], bags.spans[row, 0] + TERMS)):
-            slot = claim(terms.keys, terms.values, bags.items[item].term)
-            terms.values[slot].weight += _weight(bags, item) / (length * math.sqrt(1 + joined))
+        length = _length(documents, row)
+        for item in range(
+            documents.spans[row, 0], min(documents.spans[row, 1], documents.spans[row, 0] + TERMS)
+        ):
+            slot = claim(terms.keys, terms.values, documents.items[item].term)
+            terms.values[slot].weight += _weight(documents, item) / (length * math.sqrt(1 + joined))
         joined += 1
     for topic in range(len(scene.topic_share)):
         taste.topics[0, topic] /= FULL * (own + 1) * scene.topic_share[topic]
@@ -99,25 +101,25 @@ def describe_themes(row: Any, values: Floats, scene: Scene, start: int, end: int
 def describe_words(
     row: Any, scene: Scene, member: int, start: int, end: int, moment: Moment, taste: Taste
 ) -> None:
-    bags, posts, entries = scene.bags, scene.history.posts, scene.history.by_conversation.entries
+    documents, posts, entries = scene.documents, scene.history.posts, scene.history.by_conversation.entries
     opening, terms = entries[start].row, taste.joined_terms
     if taste.community_share[0] < 1:
-        row.opening_lift, row.own_lift = _lift(bags, opening, taste)
+        row.opening_lift, row.own_lift = _lift(documents, opening, taste)
         recent = 0
         for entry in range(max(start + 1, end - RECENT), end):
             if posts[entries[entry].row].author != member:
-                row.recent_lift += _lift(bags, entries[entry].row, taste)[0]
+                row.recent_lift += _lift(documents, entries[entry].row, taste)[0]
                 recent += 1
         row.recent_lift /= max(recent, 1)
     if row.join_share > 0:
         for item in range(
-            bags.spans[opening, 0], min(bags.spans[opening, 1], bags.spans[opening, 0] + TERMS)
+            documents.spans[opening, 0], min(documents.spans[opening, 1], documents.spans[opening, 0] + TERMS)
         ):
-            slot = look_up(terms.keys, bags.items[item].term)
+            slot = look_up(terms.keys, documents.items[item].term)
             if slot < len(terms.keys):
-                row.joined_word_match += terms.values[slot].weight * _weight(bags, item)
+                row.joined_word_match += terms.values[slot].weight * _weight(documents, item)
         if row.joined_word_match > 0:
-            row.joined_word_match /= _length(bags, opening)
+            row.joined_word_match /= _length(documents, opening)
 
     if row.member_posts == 0:
         return
@@ -132,33 +134,37 @@ def describe_words(
 
 
 @inner
-def _lift(bags: BagsView, post: int, taste: Taste) -> tuple[float, float]:
+def _lift(documents: DocumentTermsView, post: int, taste: Taste) -> tuple[float, float]:
     """Per word, how much likelier the post is under the member's enriched model, and under their own words.
 
     Both are logarithms of a ratio to the community's model, shifted so that no shared word gives 0.
     """
     model, enriched, own, read = taste.model, 0.0, 0.0, 1e-9
-    for item in range(bags.spans[post, 0], min(bags.spans[post, 1], bags.spans[post, 0] + TERMS)):
-        term, share = bags.items[item].term, bags.items[item].share
+    for item in range(
+        documents.spans[post, 0], min(documents.spans[post, 1], documents.spans[post, 0] + TERMS)
+    ):
+        term, share = documents.items[item].term, documents.items[item].share
         slot = slot_of(model.keys, term)
         read += share
         if model.keys[slot] != EMPTY:
-            usual = taste.community_share[0] * bags.probability[term]
+            usual = taste.community_share[0] * documents.probability[term]
             enriched += share * math.log1p((model.mass[slot, OWN] + model.mass[slot, FRIENDS]) / usual)
             own += share * math.log1p(model.mass[slot, OWN] / usual)
     return enriched / read, own / read
 
 
 @inner
-def _weight(bags: BagsView, item: int) -> float:
-    return -math.sqrt(bags.items[item].share) * math.log(
-        20 * min(bags.probability[bags.items[item].term], 0.04)
+def _weight(documents: DocumentTermsView, item: int) -> float:
+    return -math.sqrt(documents.items[item].share) * math.log(
+        20 * min(documents.probability[documents.items[item].term], 0.04)
     )
 
 
 @inner
-def _length(bags: BagsView, post: int) -> float:
+def _length(documents: DocumentTermsView, post: int) -> float:
     square = 1e-12
-    for item in range(bags.spans[post, 0], min(bags.spans[post, 1], bags.spans[post, 0] + TERMS)):
-        square += _weight(bags, item) ** 2
+    for item in range(
+        documents.spans[post, 0], min(documents.spans[post, 1], documents.spans[post, 0] + TERMS)
+    ):
+        square += _weight(documents, item) ** 2
     return math.sqrt(square)

@@ -1,4 +1,4 @@
-"""Each post's own model P[d]: its distinct terms, and the share of the post that each makes up."""
+"""The document-term matrix: each post's distinct terms, and the share of the post that each is (P[d])."""
 
 from collections.abc import Sequence
 from statistics import mode
@@ -9,15 +9,15 @@ import numpy as np
 from chimein import parallel
 from chimein.history import Column, History, Ragged
 from chimein.ids import NOBODY, Ids
-from chimein.kernels import EMPTY, Doubles, Ints, Longs, Records, kernel, slot_of, step
+from chimein.kernels import EMPTY, Doubles, Ints, Longs, Records, kernel, record, slot_of, step
 from chimein.personal.parameters import Parameters
 
-ITEM = np.dtype([("term", np.int32), ("share", np.float32)])
+ITEM = record(term=np.int32, share=np.float32)
 _SHARD_POSTS = 65_536
 
 
-class BagsView(NamedTuple):
-    """Post `row` is `items[spans[row, 0]:spans[row, 1]]`, in order of first appearance."""
+class DocumentTermsView(NamedTuple):
+    """The matrix for kernels. Post `row` is `items[spans[row, 0]:spans[row, 1]]`, by first appearance."""
 
     spans: Longs
     items: Records
@@ -33,8 +33,11 @@ class Matrix(NamedTuple):
     indptr: Ints
 
 
-class Bags:
-    """A post index. `terms` starts with the vocabulary; the numbers of later ones mean nothing."""
+class DocumentTerms:
+    """A document-term matrix with a row for each post, kept up to date as the history changes.
+
+    `terms` starts with the vocabulary. Terms outside it follow, in the order in which they were met.
+    """
 
     def __init__(self, history: History, parameters: Parameters, *, attach: bool = True) -> None:
         """Without `attach`, only the posts given to `add` are indexed."""
@@ -47,8 +50,8 @@ class Bags:
             history.attach(self)
 
     @property
-    def view(self) -> BagsView:
-        return BagsView(*self._items.view, self._words.array, self._probability.array)
+    def view(self) -> DocumentTermsView:
+        return DocumentTermsView(*self._items.view, self._words.array, self._probability.array)
 
     @property
     def term_of_token(self) -> Ints:
@@ -100,12 +103,12 @@ class Bags:
 
 
 @step
-def _fill(bags: BagsView, rows: Ints, listed: int, matrix: Matrix, shares: Doubles) -> None:
+def _fill(documents: DocumentTermsView, rows: Ints, listed: int, matrix: Matrix, shares: Doubles) -> None:
     end = 0
     for post in range(len(rows)):
         start, share = end, 0.0
-        for i in range(bags.spans[rows[post], 0], bags.spans[rows[post], 1]):
-            item = bags.items[i]
+        for i in range(documents.spans[rows[post], 0], documents.spans[rows[post], 1]):
+            item = documents.items[i]
             if item.term < listed:
                 matrix.data[end], matrix.indices[end] = item.share, item.term
                 share += item.share
@@ -118,7 +121,7 @@ def _fill(bags: BagsView, rows: Ints, listed: int, matrix: Matrix, shares: Doubl
 
 @kernel
 def _count(terms: Ints, offsets: Longs) -> tuple[Records, Longs, Ints]:
-    """From each token's term: every post's items end to end, their offsets, and each post's words."""
+    """Count each post's terms. Returns all posts' items end to end, their offsets, and the word counts."""
     items, ends = np.empty(len(terms), ITEM), np.empty(len(offsets), np.int64)
     words, keys, places = np.empty(len(offsets) - 1, np.int32), np.empty(0, np.int32), np.empty(0, np.int32)
     ends[0] = end = 0
