@@ -1,6 +1,7 @@
 """The little that differs between SQLite and PostgreSQL."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,10 +13,58 @@ from chimein.errors import ChimeinError, InputError
 
 PATIENCE = 20
 """The seconds to wait for a lock or a silent server."""
+SCRUB_PATIENCE = 5.0
+"""The seconds that erasure waits for other connections. Writes may queue behind it, and must not time out."""
+
+_ERASED_TABLES = "chimein_events, chimein_model_parts"
+# The transaction that deleted the old rows also updated chimein_model, so its id is that row's xmin.
+# No row that a transaction before relfrozenxid deleted is still in the table.
+_TABLE_STATES = sa.text("""
+    SELECT relfilenode AS file, age(relfrozenxid) < (SELECT age(xmin) FROM chimein_model) AS pruned
+    FROM pg_class WHERE oid IN ('chimein_events'::regclass, 'chimein_model_parts'::regclass)
+""")
+_MAY_VACUUM = sa.text("""
+    SELECT bool_and(CASE
+        WHEN pg_has_role(relowner, 'USAGE') OR pg_has_role(datdba, 'USAGE') THEN true
+        WHEN current_setting('server_version_num')::int >= 170000 THEN has_table_privilege(c.oid, 'MAINTAIN')
+        ELSE false END)
+    FROM pg_class c, pg_database
+    WHERE c.oid IN ('chimein_events'::regclass, 'chimein_model_parts'::regclass)
+        AND datname = current_database()
+""")
+# Every role may read these columns, even of other roles' sessions.
+_OLDEST_HOLDER = sa.text("""
+    SELECT kind, name FROM (
+        SELECT 'slot', slot_name::text, xmin, 0 FROM pg_replication_slots
+        UNION ALL SELECT 'prepared', gid, transaction, 0 FROM pg_prepared_xacts
+        UNION ALL SELECT 'session', pid::text, backend_xid, 0 FROM pg_stat_activity
+        UNION ALL
+        SELECT CASE WHEN datname IS NULL THEN 'standby' ELSE 'session' END, pid::text, backend_xmin, 1
+        FROM pg_stat_activity
+        WHERE pid <> pg_backend_pid() AND (datname IS NULL OR datname = current_database())
+    ) AS holders (kind, name, id, rank)
+    WHERE age(id) >= (SELECT age(xmin) FROM chimein_model) ORDER BY age(id) DESC, rank LIMIT 1
+""")
+_HOLDERS = {
+    "session": "server process {} has an older transaction open; end it, or let it finish",
+    "prepared": "the prepared transaction {!r} is older; commit it or roll it back",
+    "slot": "the replication slot {!r} holds old rows back; let its standby catch up, or drop the slot",
+    "standby": "the standby fed by server process {} holds old rows back; end the standby's old transactions",
+}
+_UNKNOWN_HOLDER = (
+    "the server still keeps deleted rows; end old transactions, or unset vacuum_defer_cleanup_age"
+)
+_NOT_OWNER = "this role may not vacuum the tables; make it their owner, or connect as their owner"
+_LOCKED = "another transaction holds a lock on the tables; end it, or let it finish"
+_LOCK_NOT_AVAILABLE = "55P03"
 
 
 class StoreError(ChimeinError):
     """The store cannot be reached, read or written just now."""
+
+
+def _not_erased(store: str, reason: str) -> StoreError:
+    return StoreError(f"{store}: forgotten text cannot be erased yet: {reason}")
 
 
 class SQLite:
@@ -47,9 +96,16 @@ class SQLite:
         yield True
 
     def scrub(self, connection: sa.Connection) -> None:
+        """Leave no deleted row in the file or its write-ahead log, or raise `StoreError`."""
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {SCRUB_PATIENCE * 1000:.0f}")
+        # First too, or each try would add a copy of the database to a log that a reader keeps from shrinking.
+        self._empty_wal(connection)
         connection.exec_driver_sql("VACUUM")
+        self._empty_wal(connection)
+
+    def _empty_wal(self, connection: sa.Connection) -> None:
         if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-            raise StoreError(f"{self.name}: another program is reading it, so old text cannot be erased yet")
+            raise _not_erased(self.name, "another program has a transaction open; end it, or let it finish")
 
 
 class PostgreSQL:
@@ -87,7 +143,38 @@ class PostgreSQL:
                 connection.invalidate()
 
     def scrub(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("VACUUM FULL chimein_events, chimein_model_parts")
+        """Leave no deleted row in the tables' files, or raise `StoreError`.
+
+        VACUUM succeeds even if it skips a table or keeps rows for an old snapshot, so each step is checked.
+        TRUNCATE and a refill would need no check, but a backup that had just begun would see empty tables.
+        """
+        connection.exec_driver_sql(f"SET lock_timeout = {SCRUB_PATIENCE * 1000:.0f}")
+        try:
+            old_files = self._prune(connection)
+            # Pruned rows' bytes stay in the pages' free space. Only a rewrite leaves them behind.
+            connection.exec_driver_sql(f"VACUUM FULL {_ERASED_TABLES}")
+        except sa.exc.OperationalError as error:
+            if getattr(error.orig, "sqlstate", None) == _LOCK_NOT_AVAILABLE:
+                raise _not_erased(self.name, _LOCKED) from error
+            raise
+        if any(table.file in old_files for table in connection.execute(_TABLE_STATES).all()):
+            raise _not_erased(self.name, _NOT_OWNER)
+
+    def _prune(self, connection: sa.Connection) -> set[int]:
+        """Remove the deleted rows, without holding up readers or writers. Gives the tables' file numbers."""
+        deadline = time.monotonic() + SCRUB_PATIENCE
+        while True:
+            connection.exec_driver_sql(f"VACUUM (FREEZE, TRUNCATE false) {_ERASED_TABLES}")
+            tables = connection.execute(_TABLE_STATES).all()
+            if all(table.pruned for table in tables):
+                return {table.file for table in tables}
+            if not connection.scalar(_MAY_VACUUM):
+                raise _not_erased(self.name, _NOT_OWNER)
+            if time.monotonic() >= deadline:
+                holder = connection.execute(_OLDEST_HOLDER).first()
+                reason = _HOLDERS[holder.kind].format(holder.name) if holder else _UNKNOWN_HOLDER
+                raise _not_erased(self.name, reason)
+            time.sleep(SCRUB_PATIENCE / 10)  # Most often it is a query that is about to end.
 
 
 def database_at(address: str) -> SQLite | PostgreSQL:

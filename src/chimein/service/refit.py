@@ -11,15 +11,24 @@ from chimein.errors import ChimeinError
 from chimein.service.replica import Replica, pack, unpack
 from chimein.service.store import Store
 
+_LONGEST_MESSAGE = 2000  # In bytes. It must fit in the pipe, which is read only after the child has ended.
+
 
 def start(store: Store, threads: int) -> "subprocess.Popen[bytes]":
     """Begin `refit` in a child, which ends when its stdin closes, and so never outlives the service."""
     return subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, str(threads)],
         stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
         env=os.environ | {"CHIMEIN_STORE": store.address},  # Unlike arguments, hidden from other users.
         start_new_session=True,  # Ctrl-C is the service's to handle.
     )
+
+
+def failure(child: "subprocess.Popen[bytes]") -> str:
+    """Why a child from `start` has ended with an error, in one line."""
+    message = child.stdout.read().decode(errors="replace") if child.stdout else ""
+    return message or f"the refit ended with code {child.returncode}; the service's log says more"
 
 
 def refit(store: Store) -> None:
@@ -43,6 +52,8 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
+    to_parent = os.dup(1)
+    os.dup2(2, 1)  # Whatever else is printed goes to the log.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(5)
@@ -50,4 +61,5 @@ if __name__ == "__main__":
         with parallel.threads(int(sys.argv[1])):
             refit(Store(os.environ["CHIMEIN_STORE"]))
     except ChimeinError as error:
-        sys.exit(f"refit: {error}")
+        os.write(to_parent, " ".join(str(error).split()).encode(errors="replace")[:_LONGEST_MESSAGE])
+        sys.exit(1)

@@ -155,11 +155,17 @@ class Store:
             _replace_model(connection, model, position)
 
     def settle(self) -> None:
-        """Finish a refit. After a forget, that means rewriting the files, where deleted rows linger."""
+        """Finish a refit. After a forget, that means rewriting the files, where deleted rows linger.
+
+        While something keeps the old text on disk, this raises `StoreError` and `erasing` stays true.
+        """
         marks = self.marks()
         if marks.erasing:
             with self._translating(), self._database.engine.connect() as connection:
-                self._database.scrub(connection.execution_options(isolation_level="AUTOCOMMIT"))
+                try:
+                    self._database.scrub(connection.execution_options(isolation_level="AUTOCOMMIT"))
+                finally:
+                    connection.invalidate()  # Its shortened timeout must not return to the pool.
         with self._transaction() as connection:
             connection.execute(_SETTLE, {"position": marks.fitted})
 

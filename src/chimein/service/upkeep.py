@@ -41,16 +41,25 @@ class Upkeep:
         pause = FIRST_PAUSE
         while not self._stopping.wait(POLL):
             try:
-                if self._live.marks.settled < self._live.marks.last_request:
-                    self._refit()
-                elif self._is_due():
+                marks = self._live.marks
+                # An erasure that is held up must not stop the schedule.
+                if marks.fitted >= marks.last_request and self._is_due():
                     self._live.write([Event("refit", {})]).result()
+                if self._live.marks.settled < self._live.marks.last_request and not self._refit():
+                    continue  # Another process is trying, and the last error stands until it succeeds.
                 self.error, pause = None, FIRST_PAUSE
             except (ChimeinError, OSError) as error:
                 self.error, self.failures = str(error), self.failures + 1
-                logger.error("The old model keeps serving; next try in %.0f s: %s", pause, error)
-                self._stopping.wait(pause)
+                logger.error("The refit is not finished; next try in %.0f s: %s", pause, error)
+                self._pause(pause)
                 pause = min(2 * pause, LONGEST_PAUSE)
+
+    def _pause(self, seconds: float) -> None:
+        """Wait, but no longer than until another process has finished the work."""
+        settled, deadline = self._live.marks.settled, time.monotonic() + seconds
+        while time.monotonic() < deadline and self._live.marks.settled == settled:
+            if self._stopping.wait(POLL):
+                return
 
     def _is_due(self) -> bool:
         marks, replica = self._live.marks, self._live.replica
@@ -59,7 +68,8 @@ class Upkeep:
         doubled = len(replica.recommender) >= max(FIRST_FIT, 2 * replica.fitted_posts)
         return doubled or time.time() - (marks.fitted_at or self._started_at) >= self._every
 
-    def _refit(self) -> None:
+    def _refit(self) -> bool:
+        """Carry out the requests so far. False if it is another process's turn."""
         store = self._live.store
         with store.turn_to_refit() as ours:
             marks = store.marks()
@@ -69,6 +79,7 @@ class Upkeep:
                     self._await(child)
         if not ours:
             self._stopping.wait(1)
+        return ours
 
     def _await(self, child: "subprocess.Popen[bytes]") -> None:
         while child.poll() is None:
@@ -76,4 +87,4 @@ class Upkeep:
                 child.kill()
                 return
         if child.returncode:
-            raise ChimeinError(f"the refit ended with code {child.returncode}; the service's log says more")
+            raise ChimeinError(refit.failure(child))
