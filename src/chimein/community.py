@@ -1,6 +1,6 @@
 """A community's posts and follows, validated, threaded and in time order."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,39 +9,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from chimein.errors import InputError
+from chimein.events import clock
+from chimein.events.follows import distinct_follows
+from chimein.events.merging import merge_table
+from chimein.events.schema import RECORDS, Mark, conform, gathered, seconds_of, times_at
+from chimein.events.threads import as_shown, place, whole_in
 from chimein.files import PathLike
 from chimein.ids import NOBODY, Ids, positions
 from chimein.writing import check_extension, write_table
-
-TIME = pl.Datetime("us", "UTC")
-
-DELETED_AUTHOR = "[deleted]"
-"""What exports write for an account that is gone. It is nobody, not one busy member."""
-
-NO_PARENT = ["null", "NULL", "None", "none", "nan", "NaN", "NA", "N/A", "n/a", "-", "0", "-1"]
-"""Unless a post has such an id, it means no parent. As an id, it would join all openings into one thread."""
-
-POSTS = pl.Schema(
-    {
-        "post_id": pl.String(),
-        "conversation_id": pl.String(),
-        "parent_id": pl.String(),
-        "author": pl.String(),
-        "created_at": TIME,
-        "text": pl.String(),
-        "author_name": pl.String(),
-        "channel": pl.String(),
-        "title": pl.String(),
-        "url": pl.String(),
-        "likes": pl.Int64(),
-        "shares": pl.Int64(),
-        "edited_at": TIME,
-        "bot": pl.Boolean(),  # The author is a program: it gets no recommendations or invitations.
-        "closed": pl.Boolean(),  # The post's conversation accepts no more replies.
-    }
-)
-FOLLOWS = pl.Schema({"follower": pl.String(), "followee": pl.String(), "followed_at": TIME})
 
 # Keys in the metadata of a saved community's Parquet file.
 SIMULATED = "chimein.simulated"
@@ -61,35 +36,40 @@ class Community:
     notes: tuple[str, ...] = ()
     """What a person should know about how these tables were made."""
     simulated: bool = False
+    marks: frozenset[Mark] = frozenset()
+    """The authors and conversations that the source withdraws as a whole."""
 
     @classmethod
     def of(
         cls,
-        posts: pl.DataFrame,
+        copies: pl.DataFrame,
         follows: pl.DataFrame | None = None,
         notes: Iterable[str] = (),
         simulated: bool = False,
+        *,
+        marks: Iterable[Mark] = (),
+        clash: Callable[[int, str], None] | None = None,
     ) -> "Community":
-        """Merge repeats, thread and order tables whose columns already have the right names and types."""
-        given = len(posts)
-        posts = _latest_versions(conform(posts, POSTS))
-        if len(posts) < given:
-            notes = (
-                *notes,
-                f"Kept the newest version of repeated posts: {given:,} rows became {len(posts):,}",
-            )
-        if not posts["created_at"].is_sorted():
-            posts = _oldest_first(posts)
-        follows = conform(pl.DataFrame() if follows is None else follows, FOLLOWS)
-        follows = (
-            follows.filter(pl.col("follower") != pl.col("followee"))
-            .group_by("follower", "followee", maintain_order=True)
-            .agg(pl.col("followed_at").min())
+        """Merge, thread and order tables that have columns of `COPIES` and `FOLLOWS`, in the right types.
+
+        `clash` is as for `merge_table`.
+        """
+        records = clock.settle(merge_table(copies, clash))
+        placed, rows = place(records), np.flatnonzero(whole_in(records))
+        rows = rows[np.argsort(placed.time[rows], kind="stable")]
+        posts = as_shown(
+            records,
+            placed.conversation_id.alias("conversation_id"),
+            placed.parent_id,
+            times_at(placed.time).alias("created_at"),
         )
-        parent = positions(posts["parent_id"], posts["post_id"])
-        posts = _threaded(posts.with_columns(pl.col("text").fill_null("")), parent)
-        community = cls(posts, follows, tuple(notes), simulated)
-        vars(community)["parent_of"] = parent  # The slowest step of reading, so it is not done again.
+        if len(rows) < len(posts) or (np.diff(rows) < 0).any():
+            posts = gathered(posts, rows)
+        follows = distinct_follows(pl.DataFrame() if follows is None else follows)
+        community = cls(posts, follows, tuple(notes), simulated, frozenset(marks))
+        row_of = np.full(len(records) + 1, NOBODY, np.int32)
+        row_of[rows] = np.arange(len(rows))
+        vars(community).update(records=records, parent_of=row_of[placed.parent[rows]])
         return community
 
     def __len__(self) -> int:
@@ -137,6 +117,11 @@ class Community:
         return self._threads[1]
 
     @cached_property
+    def records(self) -> pl.DataFrame:
+        """The posts as their source told them, before threading, with the tombstones of withdrawn ones."""
+        return conform(self.posts, RECORDS)
+
+    @cached_property
     def parent_of(self) -> NDArray[np.int32]:
         """The row of each post's parent; `NOBODY` if it has none or the parent is missing."""
         return positions(self.posts["parent_id"], self.posts["post_id"])
@@ -159,76 +144,3 @@ def follows_path(posts: PathLike) -> Path:
     """Where the follows of "forum.parquet" are saved: "forum.follows.parquet"."""
     path = Path(posts)
     return path.with_suffix(".follows" + path.suffix)
-
-
-def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
-    """Exactly the columns of `schema`, with nulls for those that `table` lacks."""
-    return pl.DataFrame(
-        table[name].cast(kind) if name in table else pl.Series(name, dtype=kind).clear(len(table))
-        for name, kind in schema.items()
-    )
-
-
-def seconds_of(times: pl.Series) -> NDArray[np.float64]:
-    """Seconds since 1970; NaN for a null."""
-    return np.asarray(times.dt.epoch("us").to_numpy() / 1e6, np.float64)
-
-
-def _latest_versions(posts: pl.DataFrame) -> pl.DataFrame:
-    """One row per id, in its first place: the newest edit, or else the last copy."""
-    if posts["post_id"].hash().n_unique() == len(posts):  # Quicker than comparing the strings.
-        return posts
-    newest = pl.col("row").sort_by("edited_at", "row").last()
-    latest = (
-        posts.with_row_index("row")
-        .group_by("post_id", maintain_order=True)
-        .agg(
-            newest,
-            # A moderator may give a post another author, but that is an edit.
-            clash=(pl.col("author").drop_nulls().n_unique() > 1) & (pl.col("edited_at").n_unique() == 1),
-            nobody=pl.col("author").has_nulls(),
-        )
-    )
-    if latest["clash"].any():
-        raise InputError(
-            f"post_id {latest.filter('clash')['post_id'][0]!r} is used by different authors: "
-            "read one site at a time, or name the column of each post's own id with --column post_id=NAME"
-        )
-    merged = posts[latest["row"]]
-    # An account that one copy shows as deleted stays deleted.
-    deleted = latest["nobody"] & merged["author"].is_not_null()
-    return merged.with_columns(merged[name].set(deleted, None) for name in ("author", "author_name"))
-
-
-def _oldest_first(posts: pl.DataFrame) -> pl.DataFrame:
-    """A stable sort that copies no text, as `DataFrame.sort` does when a table is in several chunks."""
-    order = posts.select(pl.arg_sort_by("created_at", maintain_order=True)).to_series()
-    return pl.DataFrame(column.rechunk().gather(order) if column.count() else column for column in posts)
-
-
-def _threaded(posts: pl.DataFrame, parent: NDArray[np.int32]) -> pl.DataFrame:
-    """Cut each cycle at its oldest post, in `parent` too, and give posts their ancestors' conversations."""
-    rows = np.arange(len(posts), dtype=np.int32)
-    if (parent >= rows).any():  # A cycle needs a link that points forward in time.
-        end, oldest = _climb(parent)
-        cut = np.unique(oldest[end[parent[end] != NOBODY]])
-        parent[cut] = NOBODY
-        posts = posts.with_columns(posts["parent_id"].clone().scatter(cut, None))
-    if not posts["conversation_id"].has_nulls():
-        return posts
-    root, _ = _climb(np.where(posts["conversation_id"].is_null().to_numpy(), parent, NOBODY))
-    # Orphans of one missing post stay together, under its id.
-    declared = posts.select(pl.coalesce("conversation_id", "parent_id", "post_id")).to_series()
-    return posts.with_columns(declared.gather(root))
-
-
-def _climb(parent: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """By pointer doubling: each post's root (or a post on its cycle), and the lowest row on the way."""
-    lowest = np.arange(len(parent), dtype=np.int32)
-    ancestor = np.where(parent == NOBODY, lowest, parent)
-    for _ in range(len(parent).bit_length()):
-        lowest = np.minimum(lowest, lowest[ancestor])
-        ancestor = ancestor[ancestor]
-        if (parent[ancestor] == NOBODY).all():
-            break
-    return ancestor, lowest

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chimein import ChimeinError, Community
-from chimein.community import POSTS
+from chimein.events.schema import POSTS
 from chimein.history import History, Post, parse_events, parse_posts, to_seconds
 
 START = datetime(2024, 1, 1, tzinfo=UTC)

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from chimein import read
-from chimein.community import POSTS, Community
+from chimein.community import Community
 from chimein.errors import InputError
+from chimein.events.schema import POSTS
 from chimein.readers import BadRecordsWarning, follows_table, posts_table
 
 HEADER = ["post_id", "parent_id", "author", "created_at", "text", "likes"]

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from chimein import progress
-from chimein.community import POSTS
 from chimein.errors import require
 from chimein.evaluation.cold_start import ColdStartSplit, choose_candidates
 from chimein.evaluation.results import Results
 from chimein.evaluation.statistics import compare, t_test
+from chimein.events.schema import POSTS
 from chimein.kernels import stream
 from chimein.personal import MemberModel, PersonalLanguageModel
 from chimein.readers import Source, read

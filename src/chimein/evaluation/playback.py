@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from chimein import progress
-from chimein.community import Community, seconds_of
+from chimein.community import Community
 from chimein.errors import require
 from chimein.evaluation import metrics
 from chimein.evaluation.results import require_enough
+from chimein.events.schema import seconds_of
 
 K = 10
 METRICS = (f"ndcg@{K}", f"recall@{K}", f"mrr@{K}")

@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-from chimein.community import DELETED_AUTHOR, Community
+from chimein.community import Community
 from chimein.errors import InputError
+from chimein.events.schema import DELETED_AUTHOR
 
 Time = datetime | str | float
 """A datetime (UTC if naive), ISO 8601 text, or seconds or milliseconds since 1970."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from chimein.community import FOLLOWS, TIME, seconds_of
+from chimein.events.schema import FOLLOWS, TIME, seconds_of
 from chimein.history.columns import Column
 from chimein.history.events import Follow, to_seconds
 from chimein.history.timelines import Timelines

@@ -8,7 +8,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import polars as pl
 
-from chimein.community import NO_PARENT, TIME, Community
+from chimein.community import Community
+from chimein.events.schema import TIME
+from chimein.events.threads import NO_PARENT
 from chimein.history import clock
 from chimein.history.columns import Column, Ragged
 from chimein.history.events import Post, edited, to_seconds, to_time

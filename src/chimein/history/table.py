@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from chimein.community import POSTS
+from chimein.events.schema import POSTS
 from chimein.history.events import Post
 from chimein.kernels import Ints
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from chimein.community import NO_PARENT, Community
+from chimein.community import Community
 from chimein.errors import InputError, require
+from chimein.events.threads import NO_PARENT
 from chimein.readers.columns import FOLLOWS_TABLE, POSTS_TABLE
 from chimein.readers.gathering import gather
 from chimein.readers.intake import Intake, counted

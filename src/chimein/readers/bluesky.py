@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from chimein.community import FOLLOWS
+from chimein.events.schema import FOLLOWS
 from chimein.readers.base import Post, looked_up
 from chimein.readers.intake import ADULT, DELETED, HIDDEN, NOT_POSTS, PRIVATE, Intake
 from chimein.readers.jsonfiles import JsonReader, Record

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import polars as pl
 
-from chimein.community import FOLLOWS, POSTS
 from chimein.errors import InputError
+from chimein.events.schema import FOLLOWS, POSTS
 from chimein.readers.streams import UnrecognisedError
 
 PRIVACY_COLUMNS = {

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from chimein.community import TIME, conform
 from chimein.errors import InputError
+from chimein.events.schema import TIME, conform
 from chimein.readers import values
 from chimein.readers.columns import Table
 from chimein.readers.options import Options

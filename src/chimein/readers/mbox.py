@@ -9,7 +9,7 @@ from itertools import chain
 
 import polars as pl
 
-from chimein.community import POSTS
+from chimein.events.schema import POSTS
 from chimein.readers.base import ExportReader, Post
 from chimein.readers.intake import PRIVATE
 from chimein.readers.mailtext import own_words

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from chimein.community import FOLLOWS, HAS_FOLLOWS, SIMULATED, follows_path
+from chimein.community import HAS_FOLLOWS, SIMULATED, follows_path
 from chimein.errors import require
+from chimein.events.schema import FOLLOWS
 from chimein.readers.base import Reader
 from chimein.readers.streams import Input, unpacking
 from chimein.readers.tables import from_columns

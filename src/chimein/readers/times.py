@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from chimein.community import TIME
 from chimein.errors import InputError, require
+from chimein.events.schema import TIME
 from chimein.readers.options import Options
 
 _EARLIEST, _LATEST = -62_135_510_400e6, 253_402_300_799e6  # What Python's datetime holds, in µs.

@@ -8,8 +8,8 @@ from types import NoneType
 import numpy as np
 import polars as pl
 
-from chimein.community import DELETED_AUTHOR
 from chimein.errors import InputError
+from chimein.events.schema import DELETED_AUTHOR
 
 EXACT_BELOW = 10**15
 """A spreadsheet keeps 15 digits of a number, and a float little more."""

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from chimein.community import FOLLOWS, POSTS, TIME, Community, conform
+from chimein.community import Community
 from chimein.errors import require
+from chimein.events.schema import FOLLOWS, POSTS, TIME, conform
 from chimein.simulate.people import FANS, Numbers, People, Reals
 from chimein.simulate.phrases import MODES, TOPICS
 from chimein.simulate.threads import draw_posts

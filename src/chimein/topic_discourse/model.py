@@ -10,8 +10,9 @@ import polars as pl
 
 from chimein import parallel
 from chimein.cluster import connected
-from chimein.community import POSTS, Community
+from chimein.community import Community
 from chimein.errors import InputError, require
+from chimein.events.schema import POSTS
 from chimein.files import PathLike
 from chimein.history import parse_posts
 from chimein.ids import NOBODY
