@@ -17,7 +17,7 @@ from benchmarks.harness import community, duration, medians, row, versus
 from chimein import Community, TopicDiscourseModel, parallel
 from chimein.text import wording_of
 from chimein.topic_discourse.loading import load_here
-from chimein.topic_discourse.preference import Objective, Pairs, Preferences
+from chimein.topic_discourse.preference import Interactions, Objective, Preferences
 from chimein.topic_discourse.solvers import block_step, lbfgs_step
 from chimein.topic_discourse.training import with_counts
 
@@ -31,14 +31,14 @@ Scorer = Callable[[int, np.ndarray], np.ndarray]
 
 def objective_of(posts: Community) -> Objective:
     return DEFAULTS.objective(
-        Pairs.of(posts.author_of, posts.conversation_of, len(posts.members)),
-        Pairs.of(posts.conversation_of, posts.author_of, len(posts.conversations)),
+        Interactions.of(posts.author_of, posts.conversation_of, len(posts.members)),
+        Interactions.of(posts.conversation_of, posts.author_of, len(posts.conversations)),
         DEFAULTS.small_below,  # Unscaled, as the peer has them.
     )
 
 
 def matrix_of(posts: Community) -> csr_matrix:
-    offsets, columns = Pairs.of(posts.author_of, posts.conversation_of, len(posts.members))
+    offsets, columns = Interactions.of(posts.author_of, posts.conversation_of, len(posts.members))
     return csr_matrix(
         (np.ones(len(columns), np.float32), columns, offsets), (len(offsets) - 1, len(posts.conversations))
     )

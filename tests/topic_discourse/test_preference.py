@@ -6,14 +6,14 @@ import pytest
 from scipy.special import log_softmax
 
 from chimein.topic_discourse import ranking
-from chimein.topic_discourse.preference import Objective, Pairs, Preferences
+from chimein.topic_discourse.preference import Interactions, Objective, Preferences
 from chimein.topic_discourse.solvers import block_step, lbfgs_step
 
 MEMBERS, CONVERSATIONS, TOPICS, MODES = 14, 9, 3, 2
 
 
 def pairs_of(matrix):
-    return Pairs.of(*np.nonzero(matrix), len(matrix))
+    return Interactions.of(*np.nonzero(matrix), len(matrix))
 
 
 def problem(seed, topics=TOPICS):

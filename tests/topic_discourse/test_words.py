@@ -8,7 +8,7 @@ from chimein.text import Tokens, tokenise
 from chimein.topic_discourse import WordModel
 from chimein.topic_discourse.corpus import Corpus
 from chimein.topic_discourse.lanes import pad
-from chimein.topic_discourse.vocabulary import Vocabulary, word_uses
+from chimein.topic_discourse.vocabulary import TopicVocabulary, word_uses
 
 WORDS = ["oven", "dough", "comet", "the", "why", "?"]
 TOPICAL = 3
@@ -19,7 +19,7 @@ def random_model(topics, modes):
     counts = rng.gamma(1, 5, (len(WORDS), topics + modes + 1)).astype(np.float32)
     counts[TOPICAL:, :topics] = 0
     types = rng.gamma(3, 5, (modes, 3)).astype(np.float32)
-    vocabulary = Vocabulary(Ids(WORDS), TOPICAL)
+    vocabulary = TopicVocabulary(Ids(WORDS), TOPICAL)
     return WordModel(vocabulary, counts, types, rng.integers(20, size=topics), rng.integers(20, size=modes))
 
 
@@ -82,8 +82,8 @@ def test_a_reader_gives_the_same_bits_however_posts_arrive():
 def test_the_vocabulary_keeps_stop_words_and_signs_out_of_topics():
     tokens = tokenise(["the oven #bread ! 42 7 @ada @bo http://a.org 🎉", "the oven"])
     unused = Tokens(Ids([*tokens.lexicon.names, "unused"]), tokens.ids, tokens.offsets)
-    vocabulary = Vocabulary.of(word_uses(unused), 100)
+    vocabulary = TopicVocabulary.of(word_uses(unused), 100)
     names = vocabulary.words.names
     assert names[: vocabulary.topical] == ["oven", "#bread"]
     assert set(names[vocabulary.topical :]) == {"the", "!", "NUMBER", "MENTION", "URL", "🎉"}
-    assert len(Vocabulary.of(word_uses(tokens), 3)) == 3
+    assert len(TopicVocabulary.of(word_uses(tokens), 3)) == 3

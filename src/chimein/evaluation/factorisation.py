@@ -11,7 +11,7 @@ from chimein.evaluation.scorers import Baseline, Content, joined, posters
 from chimein.kernels import Doubles, Floats, Ints, Longs, vector_kernel
 from chimein.topic_discourse.lanes import pad
 from chimein.topic_discourse.preference import Objective, Preferences
-from chimein.topic_discourse.settings import Settings
+from chimein.topic_discourse.settings import Hyperparameters
 from chimein.topic_discourse.solvers import block_step
 
 _WARM_UP_STEPS = 60
@@ -22,15 +22,20 @@ _WORD_SMOOTHING, _TOPIC_SMOOTHING = 0.01, 0.05
 class Occf(Baseline):
     """One-class collaborative filtering (Pan et al. 2008), with as many factors as the joint model."""
 
-    confidence: float = Settings.confidence
+    confidence: float = Hyperparameters.confidence
     ridge: float = 15.0
     text_weight: float = field(default=0.0, init=False)
     seed: int = 0
 
     def _learn(self, community: Community) -> None:
-        sizes = len(community.members), len(community.conversations), Settings.topics, Settings.modes
-        fitted = Preferences.random(*sizes, Settings.topic_weight, self.seed)
-        settings = Settings(confidence=self.confidence, ridge=self.ridge, text_weight=self.text_weight)
+        sizes = (
+            len(community.members),
+            len(community.conversations),
+            Hyperparameters.topics,
+            Hyperparameters.modes,
+        )
+        fitted = Preferences.random(*sizes, Hyperparameters.topic_weight, self.seed)
+        settings = Hyperparameters(confidence=self.confidence, ridge=self.ridge, text_weight=self.text_weight)
         objective = settings.objective(joined(community), posters(community), sizes[0] * sizes[1])
         with parallel.plain_blas():
             self._solve(community, objective, fitted)
@@ -39,7 +44,7 @@ class Occf(Baseline):
         self._conversation_vectors = fitted.conversation_vectors(fitted.conversations.factors)
 
     def _solve(self, community: Community, objective: Objective, preferences: Preferences) -> None:
-        for _ in range(Settings.rounds):
+        for _ in range(Hyperparameters.rounds):
             block_step(objective, preferences)
 
     def _score(self, member: int, conversations: Ints) -> Doubles:
@@ -64,16 +69,16 @@ class AdaptedHft(Occf):
             np.random.default_rng(self.seed),
         )
         self._words = content.words
-        self._word_share = np.ones((len(content.words), Settings.topics), np.float32)
-        counts = rng.dirichlet(np.full(Settings.topics, 0.5), len(side.factors)).astype(np.float32)
+        self._word_share = np.ones((len(content.words), Hyperparameters.topics), np.float32)
+        counts = rng.dirichlet(np.full(Hyperparameters.topics, 0.5), len(side.factors)).astype(np.float32)
         for _ in range(
             _WARM_UP_STEPS
         ):  # Like the joint model, it finds topics before it ties factors to them.
             counts = self._reassign(text, counts + np.float32(_TOPIC_SMOOTHING))
         side.align(counts)
-        for _ in range(Settings.rounds):
+        for _ in range(Hyperparameters.rounds):
             block_step(replace(objective, topic_counts=pad(counts)), preferences)
-            counts = self._reassign(text, np.ascontiguousarray(side.shares()[:, : Settings.topics]))
+            counts = self._reassign(text, np.ascontiguousarray(side.shares()[:, : Hyperparameters.topics]))
 
     def _reassign(self, text: csr_array, topic_share: Floats) -> Floats:
         """Update φ, and give each conversation's expected words in each topic: [conversations, K]."""

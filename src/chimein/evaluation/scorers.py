@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 from chimein.community import Community
 from chimein.kernels import Doubles, Ints
 from chimein.text import tokenise, wording_of
-from chimein.topic_discourse.preference import Pairs
-from chimein.topic_discourse.settings import Settings
-from chimein.topic_discourse.vocabulary import Vocabulary, word_uses
+from chimein.topic_discourse.preference import Interactions
+from chimein.topic_discourse.settings import Hyperparameters
+from chimein.topic_discourse.vocabulary import TopicVocabulary, word_uses
 
 
 class Baseline(ABC):
@@ -74,7 +74,7 @@ class Content:
 
     def __init__(self, community: Community) -> None:
         tokens = tokenise(wording_of(community.posts))
-        vocabulary = Vocabulary.of(word_uses(tokens), Settings.vocabulary)
+        vocabulary = TopicVocabulary.of(word_uses(tokens), Hyperparameters.vocabulary)
         word_of = vocabulary.numbers(tokens.lexicon.names)[tokens.ids]
         post_of = np.repeat(np.arange(len(tokens)), np.diff(tokens.offsets))
         kept = (word_of >= 0) & (word_of < vocabulary.topical)
@@ -93,9 +93,11 @@ class Content:
         return (owned @ self.posts).sorted_indices()
 
 
-def joined(community: Community, spare_rows: int = 0) -> Pairs:
-    return Pairs.of(community.author_of, community.conversation_of, len(community.members) + spare_rows)
+def joined(community: Community, spare_rows: int = 0) -> Interactions:
+    return Interactions.of(
+        community.author_of, community.conversation_of, len(community.members) + spare_rows
+    )
 
 
-def posters(community: Community) -> Pairs:
-    return Pairs.of(community.conversation_of, community.author_of, len(community.conversations))
+def posters(community: Community) -> Interactions:
+    return Interactions.of(community.conversation_of, community.author_of, len(community.conversations))

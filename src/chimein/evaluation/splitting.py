@@ -14,7 +14,7 @@ from chimein.evaluation import metrics
 from chimein.evaluation.playback import is_person
 from chimein.evaluation.replies import ALL, FIRST
 from chimein.kernels import Flags, Ints
-from chimein.topic_discourse.preference import Pairs
+from chimein.topic_discourse.preference import Interactions
 
 HISTORY = 0.75
 NEGATIVES = 100
@@ -52,10 +52,10 @@ class Split:
         self.part_of = community.posts.select(part.over("conversation_id")).to_series().to_numpy()
         self.training = community.subset(self.part_of == TRAINING)
 
-    def joined(self, posts: Flags) -> Pairs:
+    def joined(self, posts: Flags) -> Interactions:
         """For each member, the conversations of their posts among `posts`."""
         whole = self.community
-        return Pairs.of(whole.author_of[posts], whole.conversation_of[posts], len(whole.members))
+        return Interactions.of(whole.author_of[posts], whole.conversation_of[posts], len(whole.members))
 
     def members_in(self, part: int) -> Ints:
         people = self.community.posts.select(is_person()).to_series().to_numpy()

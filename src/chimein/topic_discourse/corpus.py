@@ -10,14 +10,14 @@ from chimein.kernels import Flags, Floats, Ints, Longs
 from chimein.parallel import Shards
 from chimein.topic_discourse.lanes import padded
 from chimein.topic_discourse.sweeps import Labels, Priors, Tables, sweep
-from chimein.topic_discourse.vocabulary import Bags
+from chimein.topic_discourse.vocabulary import BagsOfWords
 from chimein.topic_discourse.words import WordModel
 
 
 class Shard(NamedTuple):
     """What a worker keeps. It never changes, so a lost shard can be made again."""
 
-    bags: Bags
+    bags: BagsOfWords
     posts: Longs
     """Each post's row in the corpus."""
     conversation_of: Ints
@@ -54,7 +54,9 @@ class Corpus:
     """`NOBODY` for a deleted account."""
 
     @classmethod
-    def of(cls, bags: Shards[Bags], posts: list[Longs], conversation_of: Ints, member_of: Ints) -> "Corpus":
+    def of(
+        cls, bags: Shards[BagsOfWords], posts: list[Longs], conversation_of: Ints, member_of: Ints
+    ) -> "Corpus":
         """`posts` lists the rows that each shard of `bags` holds."""
         places, positions = [], []
         for rows in posts:
@@ -111,11 +113,11 @@ def _distinct(numbers: Ints) -> tuple[Ints, Ints]:
     return distinct, positions.astype(np.int32)
 
 
-def _placed(bags: Bags, _: None, positions: tuple[Longs, Ints, Ints]) -> Shard:
+def _placed(bags: BagsOfWords, _: None, positions: tuple[Longs, Ints, Ints]) -> Shard:
     return Shard(bags, *positions)
 
 
-def _taken(shard: Shard, _: None, posts: Longs) -> Bags:
+def _taken(shard: Shard, _: None, posts: Longs) -> BagsOfWords:
     return shard.bags.take(posts)
 
 

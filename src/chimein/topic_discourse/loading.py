@@ -15,7 +15,7 @@ from chimein.kernels import Longs
 from chimein.progress import track
 from chimein.text import Tokens, tokenise, wording_of
 from chimein.topic_discourse.corpus import Corpus
-from chimein.topic_discourse.vocabulary import Bags, Vocabulary, word_uses
+from chimein.topic_discourse.vocabulary import BagsOfWords, TopicVocabulary, word_uses
 
 SHARD_TOKENS = 4_000_000
 OUTLINE = ["post_id", "conversation_id", "parent_id", "author", "created_at", "edited_at"]
@@ -24,7 +24,7 @@ OUTLINE = ["post_id", "conversation_id", "parent_id", "author", "created_at", "e
 class Loaded(NamedTuple):
     community: Community
     corpus: Corpus
-    vocabulary: Vocabulary
+    vocabulary: TopicVocabulary
     uses: Counter[str]
 
 
@@ -41,12 +41,12 @@ def load_here(community: Community, tokens: Tokens | None, size: int) -> Loaded:
     posts = tokenise(wording_of(community.posts)) if tokens is None else tokens
     require(len(posts) == len(community), "tokens must hold one text for each of the community's posts")
     uses = word_uses(posts)
-    vocabulary = Vocabulary.of(uses, size)
+    vocabulary = TopicVocabulary.of(uses, size)
     word_of = vocabulary.numbers(posts.lexicon.names)
     runs = parallel.weighted_shards(
         posts.offsets, min(SHARD_TOKENS, len(posts.ids) // parallel.thread_count() + 1)
     )
-    bags = parallel.run(lambda run: Bags.of(posts.rows(run), word_of, vocabulary.topical), runs)
+    bags = parallel.run(lambda run: BagsOfWords.of(posts.rows(run), word_of, vocabulary.topical), runs)
     rows = [np.arange(run.start, run.stop) for run in runs]
     corpus = Corpus.of(parallel.LocalShards(bags), rows, community.conversation_of, community.author_of)
     return Loaded(community, corpus, vocabulary, uses)
@@ -76,7 +76,7 @@ def load_on(cluster: Cluster, source: PathLike, size: int) -> Loaded:
     uses: Counter[str] = Counter()
     for part in tokens.map(_uses, None, [None] * count):
         uses.update(part)
-    vocabulary = Vocabulary.of(uses, size)
+    vocabulary = TopicVocabulary.of(uses, size)
     bags = tokens.derive(_bags, vocabulary, [None] * count)
     return Loaded(
         community, Corpus.of(bags, rows, community.conversation_of, community.author_of), vocabulary, uses
@@ -109,5 +109,5 @@ def _uses(tokens: Tokens, *_: None) -> Counter[str]:
     return word_uses(tokens)
 
 
-def _bags(tokens: Tokens, vocabulary: Vocabulary, _: None) -> Bags:
+def _bags(tokens: Tokens, vocabulary: TopicVocabulary, _: None) -> BagsOfWords:
     return vocabulary.bags(tokens)

@@ -23,8 +23,8 @@ from chimein.progress import stage
 from chimein.text import Tokens
 from chimein.topic_discourse import ranking
 from chimein.topic_discourse.loading import Loaded, load_here, load_on
-from chimein.topic_discourse.settings import Settings
-from chimein.topic_discourse.state import State, post_table
+from chimein.topic_discourse.settings import Hyperparameters
+from chimein.topic_discourse.state import JointState, post_table
 from chimein.topic_discourse.training import train
 from chimein.topic_discourse.words import WordModel
 
@@ -37,7 +37,7 @@ class Scored(NamedTuple):
     score: float
 
 
-class Mixture(NamedTuple):
+class Proportions(NamedTuple):
     """Shares that each sum to 1: [K] and [D]."""
 
     topics: Floats
@@ -45,7 +45,7 @@ class Mixture(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class TopicDiscourseModel(Settings, Model[State]):
+class TopicDiscourseModel(Hyperparameters, Model[JointState]):
     """Who joins which conversation, by what they talk about and how (Zeng et al. 2018)."""
 
     def __post_init__(self) -> None:
@@ -138,21 +138,21 @@ class TopicDiscourseModel(Settings, Model[State]):
         """Each post's topic z and mode d, as rows of post_id, topic and mode."""
         return self._state.posts.select("post_id", "topic", "mode")
 
-    def member_mixture(self, user: str) -> Mixture:
+    def member_mixture(self, user: str) -> Proportions:
         """The topics of the member's posts, and their modes π (equation 7)."""
         state, member = self._state, self._state.members.find(user)
         if member == NOBODY:
-            return Mixture(self.words.topic_share, self.words.mode_share)
+            return Proportions(self.words.topic_share, self.words.mode_share)
         modes = state.preferences.members.shares(slice(member, member + 1))[0, : self.modes]
-        return Mixture(self._label_share("member", member, "topic", self.words.topic_share), modes)
+        return Proportions(self._label_share("member", member, "topic", self.words.topic_share), modes)
 
-    def conversation_mixture(self, conversation_id: str) -> Mixture:
+    def conversation_mixture(self, conversation_id: str) -> Proportions:
         """The conversation's topics θ (equation 6), and the modes of its posts."""
         state, row = self._state, self._state.conversations.find(conversation_id)
         if row == NOBODY:
-            return Mixture(self.words.topic_share, self.words.mode_share)
+            return Proportions(self.words.topic_share, self.words.mode_share)
         topics = state.preferences.conversations.shares(slice(row, row + 1))[0, : self.topics]
-        return Mixture(topics, self._label_share("conversation", row, "mode", self.words.mode_share))
+        return Proportions(topics, self._label_share("conversation", row, "mode", self.words.mode_share))
 
     def _learn(self, loaded: Loaded, start: WordModel) -> Self:
         community, vocabulary = loaded.community, loaded.vocabulary
@@ -165,7 +165,9 @@ class TopicDiscourseModel(Settings, Model[State]):
             community.posts["post_id"], community.author_of, community.conversation_of, fit.labels
         )
         ids = community.members, community.conversations
-        return self._adopt(State(fit.words, fit.preferences, *ids, posts, fit.rounds, community.simulated))
+        return self._adopt(
+            JointState(fit.words, fit.preferences, *ids, posts, fit.rounds, community.simulated)
+        )
 
     def _label_share(self, owner: str, row: int, label: str, prior: Floats) -> Floats:
         labels = self._state.column(label)[self._state.column(owner) == row]
@@ -177,8 +179,8 @@ class TopicDiscourseModel(Settings, Model[State]):
         excluded = (state.last_word if joined else state.joined).take(members)
         return ranking.top(state.member_vectors[members], state.catalogue, k, excluded)
 
-    def _dump(self, state: State) -> Contents:
+    def _dump(self, state: JointState) -> Contents:
         return state.to_contents()
 
-    def _restore(self, contents: Contents) -> State:
-        return State.from_contents(contents, self.topic_weight)
+    def _restore(self, contents: Contents) -> JointState:
+        return JointState.from_contents(contents, self.topic_weight)

@@ -20,22 +20,22 @@ LOWEST_LOGIT = -20.0
 """Shares are floored here, relative to the largest, so that no label becomes impossible."""
 
 
-class Pairs(NamedTuple):
+class Interactions(NamedTuple):
     """A sparse 0/1 matrix: row `i` has ones in `columns[offsets[i] : offsets[i + 1]]`, in rising order."""
 
     offsets: Longs
     columns: Ints
 
     @classmethod
-    def of(cls, rows: Ints, columns: Ints, count: int) -> "Pairs":
+    def of(cls, rows: Ints, columns: Ints, count: int) -> "Interactions":
         """`count` rows from coordinates, which may repeat. Those with a negative number are left out."""
         keys = np.sort((rows.astype(np.int64) << 32 | columns)[(rows >= 0) & (columns >= 0)])
         keys = keys[np.diff(keys, prepend=-1) != 0]
         return cls(np.searchsorted(keys, np.arange(count + 1) << 32), keys.astype(np.int32))
 
-    def take(self, rows: Ints) -> "Pairs":
+    def take(self, rows: Ints) -> "Interactions":
         offsets, items = take_rows(self.offsets, rows)
-        return Pairs(offsets, self.columns[items])
+        return Interactions(offsets, self.columns[items])
 
     @property
     def rows(self) -> Ints:
@@ -110,9 +110,9 @@ class Preferences:
 class Objective:
     """Equation 1 without its word terms: L, μ times the labels' negative log-likelihood, and the ridge."""
 
-    joined: Pairs
+    joined: Interactions
     """For each member, the conversations that they posted in."""
-    posters: Pairs
+    posters: Interactions
     """For each conversation, its members."""
     confidence: float
     """s."""

@@ -6,7 +6,7 @@ from chimein import parallel
 from chimein.ids import NOBODY
 from chimein.kernels import Floats, Ints, Longs, step
 from chimein.topic_discourse.lanes import WIDTH, largest, load, pad
-from chimein.topic_discourse.preference import Pairs
+from chimein.topic_discourse.preference import Interactions
 
 TILE_MEMBERS, TILE_CONVERSATIONS = 128, 512
 
@@ -20,7 +20,7 @@ class Catalogue:
         self.tiles = {run.start: pad(conversations[run].T) for run in runs}
 
 
-def top(members: Floats, catalogue: Catalogue, k: int, excluded: Pairs) -> tuple[Ints, Floats]:
+def top(members: Floats, catalogue: Catalogue, k: int, excluded: Interactions) -> tuple[Ints, Floats]:
     """Each member's `k` highest dot products outside its row of `excluded`, best first.
 
     Returns conversations and scores, both [members, k]. `NOBODY` fills a row that runs out.

@@ -5,13 +5,13 @@ from math import sqrt
 from numbers import Integral, Real
 
 from chimein.errors import require
-from chimein.topic_discourse.preference import Objective, Pairs
+from chimein.topic_discourse.preference import Interactions, Objective
 from chimein.topic_discourse.solvers import SOLVERS
 from chimein.topic_discourse.sweeps import MAX_LABELS
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Settings:
+class Hyperparameters:
     topics: int = 32
     """K."""
     modes: int = 15
@@ -51,7 +51,7 @@ class Settings:
         }
         for name, (least, most) in limits.items():
             value = getattr(self, name)
-            whole = isinstance(getattr(Settings, name), int)
+            whole = isinstance(getattr(Hyperparameters, name), int)
             require(
                 isinstance(value, Integral if whole else Real),
                 f"{name} must be a {'whole ' * whole}number, not {value!r}",
@@ -59,7 +59,7 @@ class Settings:
             require(least <= value <= most, f"{name} must be from {least} to {most:,}, not {value}")
         require(self.solver in SOLVERS, f"solver must be {' or '.join(SOLVERS)}, not {self.solver!r}")
 
-    def objective(self, joined: Pairs, posters: Pairs, size: int) -> Objective:
+    def objective(self, joined: Interactions, posters: Interactions, size: int) -> Objective:
         """`size` is the community's members times its conversations.
 
         A small community has few pairs that did not join, and s, μ and the ridge would drown them out.

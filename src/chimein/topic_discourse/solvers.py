@@ -7,7 +7,7 @@ import numpy as np
 from chimein import parallel
 from chimein.kernels import Doubles, Floats, Ints, Longs, step
 from chimein.topic_discourse.lanes import WIDTH, load, pad, padded, repeat, store, total
-from chimein.topic_discourse.preference import SHARD_ROWS, Objective, Pairs, Preferences, Side, link
+from chimein.topic_discourse.preference import SHARD_ROWS, Interactions, Objective, Preferences, Side, link
 
 CONJUGATE_STEPS = 3
 LBFGS_STEPS = 20
@@ -105,7 +105,7 @@ class RowSolver:
 
         parallel.run(project, runs)
 
-    def improve(self, side: Side, pairs: Pairs, counts: Floats | None) -> None:
+    def improve(self, side: Side, pairs: Interactions, counts: Floats | None) -> None:
         """Move each row of `side`, given its `pairs` and its label `counts`."""
         objective, width = self._objective, side.linked.stop - side.linked.start
 
@@ -121,7 +121,7 @@ class RowSolver:
                 excess = posts[:, None] * side.shares(run)[:, :width] - counts[run, :width]
                 slopes = excess @ (rate * self._basis[side.linked])
                 stiffness = rate * np.float32(side.peakiness) * posts
-            own = Pairs(pairs.offsets[run.start : run.stop + 1], pairs.columns)
+            own = Interactions(pairs.offsets[run.start : run.stop + 1], pairs.columns)
             _descend(
                 rows, slopes, stiffness, self._constants, *own, self._design, self._shifts,
                 float(objective.confidence), padded(4, rows.shape[1]),

@@ -11,9 +11,9 @@ from chimein.ids import NOBODY, Ids, positions
 from chimein.kernels import Floats, Ints
 from chimein.modelfile import Contents
 from chimein.text import tokenise, wording_of
-from chimein.topic_discourse.preference import Pairs, Preferences, Side, tally
+from chimein.topic_discourse.preference import Interactions, Preferences, Side, tally
 from chimein.topic_discourse.ranking import Catalogue
-from chimein.topic_discourse.settings import Settings
+from chimein.topic_discourse.settings import Hyperparameters
 from chimein.topic_discourse.solvers import RowSolver
 from chimein.topic_discourse.sweeps import Labels, Priors
 from chimein.topic_discourse.training import mode_priors
@@ -23,7 +23,7 @@ FOLD_IN_ROUNDS, FOLD_IN_STEPS = 3, 4
 
 
 @dataclass(frozen=True)
-class State:
+class JointState:
     words: WordModel
     preferences: Preferences
     members: Ids
@@ -48,20 +48,22 @@ class State:
         return Catalogue(self.conversation_vectors[:-1])
 
     @cached_property
-    def joined(self) -> Pairs:
+    def joined(self) -> Interactions:
         """The conversations that each member posted in, and an empty last row."""
-        return Pairs.of(self.column("member"), self.column("conversation"), len(self.members) + 1)
+        return Interactions.of(self.column("member"), self.column("conversation"), len(self.members) + 1)
 
     @cached_property
-    def last_word(self) -> Pairs:
+    def last_word(self) -> Interactions:
         """The conversations whose latest post is each member's, and an empty last row."""
         latest = self.posts.unique("conversation", keep="last")
-        return Pairs.of(latest["member"].to_numpy(), latest["conversation"].to_numpy(), len(self.members) + 1)
+        return Interactions.of(
+            latest["member"].to_numpy(), latest["conversation"].to_numpy(), len(self.members) + 1
+        )
 
     def column(self, name: str) -> Ints:
         return self.posts[name].to_numpy()
 
-    def observing(self, community: Community, settings: Settings) -> "State":
+    def observing(self, community: Community, settings: Hyperparameters) -> "JointState":
         """This state with the posts that it lacks. Only their members and conversations move."""
         new = community.posts.join(self.posts, on="post_id", how="anti", maintain_order="left")
         if new.is_empty():
@@ -113,7 +115,7 @@ class State:
         }
 
     @classmethod
-    def from_contents(cls, contents: Contents, topic_weight: float) -> "State":
+    def from_contents(cls, contents: Contents, topic_weight: float) -> "JointState":
         words = WordModel.from_contents(contents["words"])
         members, conversations = contents["members"], contents["conversations"]
         preferences = Preferences(
@@ -125,14 +127,14 @@ class State:
         ids = Ids(members["ids"]["id"].to_list()), Ids(conversations["ids"]["id"].to_list())
         return cls(words, preferences, *ids, contents["posts"], contents["rounds"], contents["simulated"])
 
-    def _settle(self, members: Ints, conversations: Ints, settings: Settings) -> None:
+    def _settle(self, members: Ints, conversations: Ints, settings: Hyperparameters) -> None:
         """Solve the rows of these members and conversations in turn, with everything else held still."""
         by_member, by_conversation = self.preferences.members, self.preferences.conversations
         joined, modes = self._history(members, "member", "conversation", "mode", settings.modes)
         posters, topics = self._history(conversations, "conversation", "member", "topic", settings.topics)
         objective = settings.objective(joined, posters, len(self.members) * len(self.conversations))
 
-        def solve(side: Side, rows: Ints, pairs: Pairs, counts: Floats, other: Side) -> None:
+        def solve(side: Side, rows: Ints, pairs: Interactions, counts: Floats, other: Side) -> None:
             solver = RowSolver(objective, self.preferences, other)
             moving = replace(side, factors=side.factors[rows])
             for _ in range(FOLD_IN_STEPS):
@@ -143,12 +145,14 @@ class State:
             solve(by_member, members, joined, modes, by_conversation)
             solve(by_conversation, conversations, posters, topics, by_member)
 
-    def _history(self, rows: Ints, own: str, other: str, label: str, width: int) -> tuple[Pairs, Floats]:
+    def _history(
+        self, rows: Ints, own: str, other: str, label: str, width: int
+    ) -> tuple[Interactions, Floats]:
         """The pairs and label counts of `rows`, which are in rising order."""
         posts = self.posts.select(own, other, label).filter(pl.col(own).is_in(rows))
         owners, others, labels = (column.to_numpy() for column in posts)
         at = np.searchsorted(rows, owners).astype(np.int32)
-        return Pairs.of(at, others, len(rows)), tally(at, labels, len(rows), width)
+        return Interactions.of(at, others, len(rows)), tally(at, labels, len(rows), width)
 
 
 def post_table(ids: pl.Series, member_of: Ints, conversation_of: Ints, labels: Labels) -> pl.DataFrame:

@@ -23,7 +23,7 @@ from chimein.topic_discourse.lanes import (
     total,
     two_to,
 )
-from chimein.topic_discourse.vocabulary import Bags
+from chimein.topic_discourse.vocabulary import BagsOfWords
 
 Labels = NDArray[np.uint8]
 """[posts, 2]: each post's topic and mode."""
@@ -54,7 +54,7 @@ class Priors(NamedTuple):
 
 @step
 def sweep(
-    bags: Bags,
+    bags: BagsOfWords,
     tables: Tables,
     topic_priors: Priors,
     mode_priors: Priors,
@@ -99,7 +99,7 @@ def sweep(
 
 @step
 def posteriors(
-    bags: Bags,
+    bags: BagsOfWords,
     tables: Tables,
     topic_priors: Priors,
     mode_priors: Priors,

@@ -8,8 +8,8 @@ from chimein.kernels import Floats, Ints, stream
 from chimein.progress import track
 from chimein.topic_discourse.corpus import Corpus
 from chimein.topic_discourse.lanes import pad
-from chimein.topic_discourse.preference import Objective, Pairs, Preferences, Side, tally
-from chimein.topic_discourse.settings import Settings
+from chimein.topic_discourse.preference import Interactions, Objective, Preferences, Side, tally
+from chimein.topic_discourse.settings import Hyperparameters
 from chimein.topic_discourse.solvers import SOLVERS
 from chimein.topic_discourse.sweeps import MAX_LABELS, Labels
 from chimein.topic_discourse.words import WordModel
@@ -31,14 +31,14 @@ class Fit:
     rounds: int
 
 
-def train(settings: Settings, seed: int, corpus: Corpus, start: WordModel, continuing: bool) -> Fit:
+def train(settings: Hyperparameters, seed: int, corpus: Corpus, start: WordModel, continuing: bool) -> Fit:
     """The best of the restarts. `start` is over the corpus's vocabulary; if `continuing`, it has learned."""
     members, conversations = (
         int(of.max(initial=-1)) + 1 for of in (corpus.member_of, corpus.conversation_of)
     )
     objective = settings.objective(
-        Pairs.of(corpus.member_of, corpus.conversation_of, members),
-        Pairs.of(corpus.conversation_of, corpus.member_of, conversations),
+        Interactions.of(corpus.member_of, corpus.conversation_of, members),
+        Interactions.of(corpus.conversation_of, corpus.member_of, conversations),
         members * conversations,
     )
 
@@ -54,7 +54,7 @@ def train(settings: Settings, seed: int, corpus: Corpus, start: WordModel, conti
 
 
 def with_counts(
-    objective: Objective, settings: Settings, member_of: Ints, conversation_of: Ints, labels: Labels
+    objective: Objective, settings: Hyperparameters, member_of: Ints, conversation_of: Ints, labels: Labels
 ) -> Objective:
     """`objective` with the labels of these posts behind its two links."""
     members, conversations = len(objective.joined.offsets) - 1, len(objective.posters.offsets) - 1
@@ -113,7 +113,12 @@ def _collapsed_sweeps(
 
 
 def _alternate(
-    settings: Settings, objective: Objective, corpus: Corpus, words: WordModel, labels: Labels, seed: int
+    settings: Hyperparameters,
+    objective: Objective,
+    corpus: Corpus,
+    words: WordModel,
+    labels: Labels,
+    seed: int,
 ) -> Fit:
     sizes = len(objective.joined.offsets) - 1, len(objective.posters.offsets) - 1
     preferences = Preferences.random(*sizes, words.topics, words.modes, settings.topic_weight, seed)

@@ -16,32 +16,32 @@ PLACEHOLDERS = {TokenKind.LINK: "URL", TokenKind.MENTION: "MENTION", TokenKind.N
 """Tokens are lower-case, so these clash with none."""
 
 
-class Bags(NamedTuple):
+class BagsOfWords(NamedTuple):
     """Post `i` is `words[bounds[2i] : bounds[2i + 2]]`; those before `bounds[2i + 1]` may be topic words."""
 
     words: Ints
     bounds: Longs
 
     @classmethod
-    def of(cls, tokens: Tokens, word_of: Ints, topical: int) -> "Bags":
+    def of(cls, tokens: Tokens, word_of: Ints, topical: int) -> "BagsOfWords":
         """`word_of` gives each token of the lexicon its word, or `NOBODY` to leave it out."""
         words, bounds = np.empty(len(tokens.ids) + 1, np.int32), np.zeros(2 * len(tokens) + 1, np.int64)
         _fill_bags(tokens.ids, tokens.offsets, word_of, topical, words, bounds)
         return cls(words[: bounds[-1]], bounds)
 
-    def take(self, posts: Longs) -> "Bags":
+    def take(self, posts: Longs) -> "BagsOfWords":
         bounds, items = take_rows(self.bounds, np.add.outer(2 * posts, [0, 1]).ravel())
-        return Bags(self.words[items], bounds)
+        return BagsOfWords(self.words[items], bounds)
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class TopicVocabulary:
     words: Ids
     topical: int
     """Words numbered below this may be topic words. The rest are stop words, punctuation and the like."""
 
     @classmethod
-    def of(cls, uses: Counter[str], size: int) -> "Vocabulary":
+    def of(cls, uses: Counter[str], size: int) -> "TopicVocabulary":
         """The `size` commonest words. Ties go by spelling, so the order of the posts plays no part."""
         words = heapq.nsmallest(size, uses, key=lambda word: (-uses[word], word))
         stop_words = Language.of(words, np.array([uses[word] for word in words], np.int64)).stop_words
@@ -56,8 +56,8 @@ class Vocabulary:
         """Each token's word, or `NOBODY`."""
         return self.words.find_all(map(word_for, tokens))
 
-    def bags(self, tokens: Tokens) -> Bags:
-        return Bags.of(tokens, self.numbers(tokens.lexicon.names), self.topical)
+    def bags(self, tokens: Tokens) -> BagsOfWords:
+        return BagsOfWords.of(tokens, self.numbers(tokens.lexicon.names), self.topical)
 
 
 def word_for(token: str) -> str:

@@ -17,7 +17,7 @@ from chimein.modelfile import Contents
 from chimein.text import Tokens, tokenise
 from chimein.topic_discourse.lanes import pad, padded
 from chimein.topic_discourse.sweeps import Labels, Priors, Tables, posteriors
-from chimein.topic_discourse.vocabulary import Bags, Vocabulary
+from chimein.topic_discourse.vocabulary import BagsOfWords, TopicVocabulary
 
 WORD_SMOOTHING = 0.05
 WORD_TYPES = ("topic", "discourse", "background")
@@ -29,7 +29,7 @@ SHARD_TOKENS = 100_000
 class WordModel:
     """What a community talks about, and how. It holds counts over words, and nothing about any member."""
 
-    vocabulary: Vocabulary
+    vocabulary: TopicVocabulary
     word_counts: Floats
     """[V, K + D + 1]: each word's uses under each topic, under each mode, and as background."""
     type_counts: Floats
@@ -129,11 +129,13 @@ class WordModel:
             for token, word in zip(tokens[0], self.vocabulary.numbers(tokens[0]), strict=True)
         ]
 
-    def reader(self, lexicon: Ids) -> "Reader":
+    def reader(self, lexicon: Ids) -> "Inferencer":
         """What reads posts that were tokenised with `lexicon`, which may go on growing."""
-        return Reader(self, lexicon)
+        return Inferencer(self, lexicon)
 
-    def posteriors(self, bags: Bags, topic_priors: Priors, mode_priors: Priors) -> tuple[Floats, Floats]:
+    def posteriors(
+        self, bags: BagsOfWords, topic_priors: Priors, mode_priors: Priors
+    ) -> tuple[Floats, Floats]:
         """Each post's exact posterior over topics, [posts, K], and over modes, [posts, D]."""
         topics = np.empty((len(topic_priors.rows), self.topics), np.float32)
         modes = np.empty((len(topics), self.modes), np.float32)
@@ -145,9 +147,9 @@ class WordModel:
     def blank(cls, topics: int, modes: int) -> "WordModel":
         """A model that has seen no words."""
         counts = np.zeros((0, topics + modes + 1), np.float32), np.zeros((modes, 3), np.float32)
-        return cls(Vocabulary(Ids(), 0), *counts, np.zeros(topics, np.int64), np.zeros(modes, np.int64))
+        return cls(TopicVocabulary(Ids(), 0), *counts, np.zeros(topics, np.int64), np.zeros(modes, np.int64))
 
-    def carried_to(self, vocabulary: Vocabulary, uses: Longs | Floats) -> "WordModel":
+    def carried_to(self, vocabulary: TopicVocabulary, uses: Longs | Floats) -> "WordModel":
         """The same topics and modes over other words. A new word's `uses` favour no topic and no mode."""
         spread: Doubles = np.zeros((len(vocabulary), self.word_counts.shape[1]))
         spread[: vocabulary.topical, : self.topics] = 1 / self.topics
@@ -177,7 +179,7 @@ class WordModel:
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "WordModel":
-        return cls(Vocabulary(Ids(contents["words"]), contents["topical"]), **contents["counts"])
+        return cls(TopicVocabulary(Ids(contents["words"]), contents["topical"]), **contents["counts"])
 
     def _telling(self, columns: slice, count: int) -> list[list[str]]:
         """Rank by each word's part in the divergence of a distribution from the community's words."""
@@ -190,7 +192,7 @@ class WordModel:
         ]
 
 
-class Reader:
+class Inferencer:
     """Gives posts their topic and mode from their own words alone, whoever wrote them and wherever."""
 
     def __init__(self, words: WordModel, lexicon: Ids) -> None:
@@ -214,7 +216,7 @@ class Reader:
         return topics, modes
 
     def _read(self, tokens: Tokens) -> tuple[Floats, Floats]:
-        bags = Bags.of(tokens, self._word_of, self._words.vocabulary.topical)
+        bags = BagsOfWords.of(tokens, self._word_of, self._words.vocabulary.topical)
         rows = np.zeros(len(tokens), np.int32)
         return self._words.posteriors(bags, Priors(self._priors[0], rows), Priors(self._priors[1], rows))
 
