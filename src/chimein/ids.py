@@ -1,22 +1,28 @@
 """The edge where opaque strings become dense integers."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import count, repeat
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from chimein.storage.arrays import Contents
+from chimein.storage.strings import Strings
+
 NOBODY = -1
 """The number of a null or unknown id."""
 
 
 class Ids:
-    """Distinct strings, numbered in order of arrival."""
+    """Distinct strings, numbered in order of arrival. One thread may add while others read.
 
-    def __init__(self, names: Iterable[str] = ()) -> None:
-        self.names = list(names)
+    Those that came from a file stay in it, and only later ones are Python strings.
+    """
+
+    def __init__(self, names: Iterable[str] = (), stored: Strings | None = None) -> None:
+        self._stored, self._start, self._added = stored, len(stored or ()), list(names)
+        self._numbers: dict[str | None, int] = dict(zip(self._added, count(self._start), strict=False))
 
     @classmethod
     def of(cls, column: pl.Series) -> tuple["Ids", NDArray[np.int32]]:
@@ -24,38 +30,51 @@ class Ids:
         distinct = column.drop_nulls().unique(maintain_order=True)
         return cls(distinct.to_list()), positions(column, distinct)
 
-    @cached_property
-    def _numbers(self) -> dict[str | None, int]:
-        return dict(zip(self.names, range(len(self.names)), strict=True))
+    @property
+    def names(self) -> list[str]:
+        return self._added if self._stored is None else self.since(0)
+
+    def since(self, number: int) -> list[str]:
+        """The names from `number` on."""
+        stored = self._stored.series()[number:].to_list() if self._stored and number < self._start else []
+        return stored + self._added[max(number - self._start, 0) :]
 
     def __len__(self) -> int:
-        return len(self.names)
+        return self._start + len(self._added)
 
     def __getitem__(self, number: int) -> str:
-        return self.names[number]
+        if self._stored and number < self._start:
+            return self._stored[number] or ""
+        return self._added[number - self._start]
 
     def find(self, name: str | None) -> int:
         """The number of `name`, or `NOBODY`."""
+        if self._stored and name is not None and (rows := self._stored.find(name)):
+            return rows[0]
         return self._numbers.get(name, NOBODY)
 
     def find_all(self, names: Iterable[str | None]) -> NDArray[np.int32]:
-        return np.fromiter(map(self._numbers.get, names, repeat(NOBODY)), np.int32)
+        found = map(self.find, names) if self._stored else map(self._numbers.get, names, repeat(NOBODY))
+        return np.fromiter(found, np.int32)
 
     def add(self, name: str | None) -> int:
         """The number of `name`, a new one if need be. None stays `NOBODY`."""
-        if name is None:
-            return NOBODY
-        number = self._numbers.setdefault(name, len(self.names))
-        if number == len(self.names):
-            self.names.append(name)
+        if (number := self.find(name)) == NOBODY and name is not None:
+            number = len(self)
+            self._added.append(name)  # First, so that a reader never finds a number with no name.
+            self._numbers[name] = number
         return number
 
     def add_all(self, names: Iterable[str | None]) -> NDArray[np.int32]:
-        listed, numbers = list(names), self._numbers
-        new = [name for name in dict.fromkeys(listed) if name not in numbers and name is not None]
-        numbers.update(zip(new, count(len(self.names)), strict=False))
-        self.names += new
-        return self.find_all(listed)
+        return np.fromiter(map(self.add, names), np.int32)
+
+    def to_contents(self) -> Contents:
+        strings = None if self._added else self._stored
+        return (strings or Strings.of(pl.Series(self.names, dtype=pl.String))).to_contents(findable=True)
+
+    @classmethod
+    def from_contents(cls, contents: Contents) -> "Ids":
+        return cls(stored=Strings.from_contents(contents))
 
 
 def positions(column: pl.Series, distinct: pl.Series) -> NDArray[np.int32]:

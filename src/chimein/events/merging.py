@@ -21,11 +21,12 @@ from chimein.events.schema import (
     with_rows,
 )
 
-PLACE = ("post_id", "conversation_id", "parent_id", "created_at", "closed")
-"""What every tombstone keeps."""
+_PLACE = ("post_id", "conversation_id", "parent_id", "created_at", "closed")
+_TOMBSTONE = (*_PLACE, "author", "owner", "forgotten")
+_MARK = (*_PLACE, "edited_at", "public")  # Not the author: who wrote a private post is private too.
+OUTLINE = tuple(dict.fromkeys((*_TOMBSTONE, *_MARK, "erased")))
+"""The fields that are not a post's content."""
 
-_TOMBSTONE = (*PLACE, "author", "owner", "forgotten")
-_MARK = (*PLACE, "edited_at", "public")  # Not the author: who wrote a private post is private too.
 _EDITABLE = tuple(name for name in COPIES if name not in ("post_id", "edited_at"))
 
 
@@ -62,8 +63,8 @@ def merged(known: Post | None, new: Post) -> Post:
 
 def tombstone(post: Post) -> Post:
     """`post` without its content. A mark stays a mark."""
-    kept = (*_TOMBSTONE, *_MARK) if post.public is False else _TOMBSTONE
-    return Post(**{name: getattr(post, name) for name in kept}, erased=True)
+    kept = OUTLINE if post.public is False else _TOMBSTONE
+    return Post(**{name: getattr(post, name) for name in kept} | {"erased": True})
 
 
 def owner_of(post: Post) -> str | None:

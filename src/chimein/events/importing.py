@@ -1,0 +1,57 @@
+"""A whole export under the removals that are in force: what a fit starts from."""
+
+import polars as pl
+from msgspec.structs import replace
+
+from chimein.events import clock
+from chimein.events.forgetting import forgetting
+from chimein.events.merging import erase_where, merge_table, merged, owner_of, owners_in, under
+from chimein.events.removals import Removals
+from chimein.events.schema import Follow, posts_in, with_rows
+from chimein.events.threads import place
+from chimein.ids import NOBODY, positions
+
+
+def imported_posts(records: pl.DataFrame, removals: Removals) -> pl.DataFrame:
+    """`records` with a tombstone for each post that is deleted, marked or a forgotten member's."""
+    records = clock.settle(records)
+    records = with_rows(records, forgetting(records, removals))
+    records = _with_outline(records, removals)
+    if removals.marks:
+        public = records.filter("public")
+        removals.marks -= {mark for mark in removals.marks if mark[1] in public[mark[0]]}
+        marked = under(removals.marks) & pl.col("erased").is_null()
+        records = merge_table(records.with_columns(public=pl.when(marked).then(False).otherwise("public")))
+    return erase_where(records, pl.col("post_id").is_in(list(removals.deleted)))
+
+
+def imported_follows(follows: pl.DataFrame, removals: Removals) -> pl.DataFrame:
+    """The rows of `follows` that `removals` admits."""
+    members = pl.concat([follows["follower"], follows["followee"]]).unique() if removals.forgotten else ()
+    doubtful = [*filter(removals.is_forgotten, members), *(follower for follower, _ in removals.unfollowed)]
+    rows = follows.with_row_index().filter(pl.any_horizontal(pl.col("follower", "followee").is_in(doubtful)))
+    refused = [row for row, *fields in rows.iter_rows() if not removals.admits(Follow(*fields))]
+    return follows.filter(~pl.int_range(pl.len()).is_in(refused))
+
+
+def _with_outline(records: pl.DataFrame, removals: Removals) -> pl.DataFrame:
+    """Add what the removals depend on and an export may lack: marks, authors, and the links of threads."""
+    outline = removals.outline
+    if outline.is_empty():
+        return records
+    needed = outline["erased"].is_not_null() | outline["post_id"].is_in(list(removals.deleted))
+    if named := [*removals.hidden, *removals.closed, *{name for _, name in removals.dismissed}]:
+        needed |= place(outline, removals.hidden).conversation_id.is_in(named)
+    anonymous = records["post_id"].filter(owners_in(records).is_null()).implode()
+    outline = outline.filter(needed | (outline["post_id"].is_in(anonymous) & owners_in(outline).is_not_null()))
+    outline = erase_where(outline, pl.lit(True))
+    rows = pl.Series(positions(outline["post_id"], records["post_id"]))
+    both = rows != NOBODY
+    copies = zip(rows.filter(both), posts_in(outline.filter(both)), posts_in(records[rows.filter(both)]), strict=True)
+    # The export says who is shown as the author, and whether a conversation is closed now.
+    changed = {
+        row: merged(replace(known, author=None, owner=owner_of(known), closed=None), copy)
+        for row, known, copy in copies
+    }
+    records = pl.concat([with_rows(records, changed), outline.filter(~both)])
+    return with_rows(records, forgetting(records, removals))

@@ -1,0 +1,174 @@
+"""The one writer of a log and its index. Each change ends in a new version of the index."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from chimein.community import Community
+from chimein.events.forgetting import forgetting
+from chimein.events.importing import imported_follows, imported_posts
+from chimein.events.log import Log
+from chimein.events.merging import merged, under
+from chimein.events.removals import Removals
+from chimein.events.schema import UNDATED, Events, Follow, Mark, Post, micros, time_at
+from chimein.events.screening import Screening, scopes_of
+from chimein.events.stored import from_first_format
+from chimein.ids import NOBODY
+from chimein.index.building import snapshot
+from chimein.index.index import Index
+from chimein.index.updating import Updater
+from chimein.storage.arrays import Contents
+
+_SPARE_ROWS = 10_000
+
+
+class IndexWriter:
+    """For one thread at a time. Any thread may take `index`, and read it for as long as it likes."""
+
+    def __init__(self, index: Index, removals: Removals) -> None:
+        """`index` is a snapshot."""
+        self.index, self.removals = index, removals
+        self._snapshot: Index | None = index
+        self._updater = Updater(index)
+
+    @classmethod
+    def of(cls, community: Community, removals: Removals | None = None) -> "IndexWriter":
+        """The community under `removals`, which this writer keeps and adds to."""
+        removals = Removals() if removals is None else removals
+        records = imported_posts(community.records, removals)
+        removals.marks |= {mark for mark in community.marks if not removals.is_forgotten(mark[1])}
+        removals.outline = removals.outline.clear()
+        follows = imported_follows(community.follows, removals)
+        return cls(snapshot(records, follows, removals, community.simulated), removals)
+
+    @property
+    def log(self) -> Log:
+        return self.index.log
+
+    @property
+    def is_snapshot(self) -> bool:
+        """Whether the index has no tail, so that it holds no trace of anything that was removed."""
+        return self.index is self._snapshot
+
+    def source(self) -> Community:
+        """All that the log holds now, for a new index to be made of. Its `records` are not threaded."""
+        community = Community(pl.DataFrame(), self.index.follows.table(self.index.members), (), self.index.simulated)
+        vars(community)["records"] = self.log.records()
+        return community
+
+    def screening(self) -> Screening:
+        return Screening(self.log, self.removals, self._opens, self._latest)
+
+    def observe(self, events: Events) -> None:
+        """Apply all of `events`, or none if one is bad."""
+        screening, changes, added = self.screening(), {}, 0
+        kept = screening.add(events)
+        for post_id, post in screening.merged.items():
+            if (number := self.log.find(post_id)) == NOBODY:
+                number, added = len(self.log) + added, added + 1
+            changes[number] = post
+        for copy in kept if self.removals.marks else ():
+            if copy.public:
+                self.removals.marks.difference_update(scopes_of(copy))
+        self._write(changes)
+        if events.marks:
+            self._mark(events.marks)
+        if follows := list(filter(self.removals.admits, events.follows)):
+            self._follow(follows)
+
+    def set_deleted(self, post_id: str, deleted: bool) -> None:
+        (self.removals.deleted.add if deleted else self.removals.deleted.discard)(post_id)
+        self._update((), {self.log.find(post_id)} - {NOBODY})
+
+    def set_hidden(self, conversation_id: str, hidden: bool) -> None:
+        if hidden == (conversation_id in self.removals.hidden):
+            return
+        (self.removals.hidden.add if hidden else self.removals.hidden.discard)(conversation_id)
+        index, key = self.index, self.index.conversations.find(conversation_id)
+        inside = [index.posts["order"][lines[key]].tolist() for lines in (index.by_conversation, index.withheld)]
+        self._update([*inside[0], *inside[1], *self.log.replies_to(conversation_id)], ())
+
+    def unfollow(self, follower: str, followee: str, at: int) -> None:
+        """End a follow at a time in microseconds, unless it began later."""
+        index, unfollowed, pair = self.index, self.removals.unfollowed, (follower, followee)
+        rows = index.follows.find(*index.members.find_all(pair))
+        rows = rows[index.follows.records.array["micros"][rows] <= at]
+        ended, since = unfollowed.get(pair, (at, None))
+        unfollowed[pair] = max(at, ended), int(index.follows.records.array["micros"][rows[0]]) if len(rows) else since
+        self.index = replace(index, follows=index.follows.edited(rows))
+
+    def refollow(self, follower: str, followee: str) -> None:
+        _, since = self.removals.unfollowed.pop((follower, followee), (0, None))
+        if since is not None:
+            self._follow([Follow(follower, followee, None if since == UNDATED else time_at(since))])
+
+    def forget(self, user: str) -> None:
+        self.removals.forget(user)
+        self._write(forgetting(self.log.records(), self.removals, [user]))
+        follows, member = self.index.follows, self.index.members.find(user)
+        for lines in "by_follower", "by_followee":
+            follows = follows.edited(getattr(follows, lines)[member])
+        self.index = replace(self.index, follows=follows)
+
+    def to_contents(self) -> Contents:
+        """For a writer that `is_snapshot`."""
+        parts: dict[str, Any] = {"log": self.log, "removals": self.removals, "index": self.index}
+        return {name: part.to_contents() for name, part in parts.items()}
+
+    @classmethod
+    def from_contents(cls, contents: Contents) -> "IndexWriter":
+        if "history" in contents:
+            records, follows, removals, simulated = from_first_format(contents)
+            return cls(snapshot(records, follows, removals, simulated), removals)
+        index = Index.from_contents(contents["index"], Log.from_contents(contents["log"]))
+        return cls(index, Removals.from_contents(contents["removals"]))
+
+    @classmethod
+    def compacted(cls, source: Community, removals: Removals) -> "IndexWriter":
+        """A snapshot of another writer's `source`, with the same posts."""
+        return cls(snapshot(source.records, source.follows, removals, source.simulated), removals)
+
+    def _write(self, changes: Mapping[int, Post]) -> None:
+        moved, edited, closing = [], [], []
+        for number, post in changes.items():
+            known = self.log[number] if number < len(self.log) else None
+            if post != known:
+                self.log.write(number, post)
+                stays = known is not None and _links(known) == _links(post)
+                (edited if stays else moved).append(number)
+                closing += [number] if post.closed and not (known and known.closed) else []
+        self._update(moved, edited)
+        for number in closing if self.removals.reopened else ():  # The site has closed it again.
+            conversation = self.index.posts["conversation"][self._updater.row_of(number)]
+            self.removals.reopened.discard(self.index.conversations[conversation])
+
+    def _update(self, moved: Iterable[int], edited: Iterable[int]) -> None:
+        self.index = self._updater.updated(self.index, self.removals, moved, edited)
+        if len(self.index.rows) > 2 * len(self.log) + _SPARE_ROWS:  # Most rows are of old versions.
+            vars(self).update(vars(self.compacted(self.source(), self.removals)))
+
+    def _mark(self, marks: Iterable[Mark]) -> None:
+        marks = {mark for mark in marks if not self.removals.is_forgotten(mark[1])} - self.removals.marks
+        if marks:
+            self.removals.marks |= marks
+            records = self.log.records([column for column, _ in marks])
+            numbers = records.select(under(marks).arg_true()).to_series()
+            known = {number: self.log[number] for number in numbers}
+            self._write({n: merged(post, Post(post.post_id, public=False)) for n, post in known.items()})
+
+    def _follow(self, follows: list[Follow]) -> None:
+        if (added := self.index.follows.adding(follows, self.index.members)) is not self.index.follows:
+            self.index = replace(self.index, follows=added)
+
+    def _opens(self, post: Post) -> bool:
+        first = self.index.by_conversation.between(self.index.conversations.find(post.conversation_id), 0, 1)
+        return post.parent_id is None and not (self.index.posts["micros"][first] < micros(post.created_at)).any()
+
+    def _latest(self) -> int:
+        return int(self.index.posts["micros"][self.index.everything.latest(0, 1)].max(initial=UNDATED))
+
+
+def _links(post: Post) -> tuple[object, ...]:
+    return post.post_id, post.conversation_id, post.parent_id, post.created_at
