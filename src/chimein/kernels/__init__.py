@@ -1,0 +1,30 @@
+"""What every hot loop shares: how it is compiled, its array types, random numbers and a small hash table."""
+
+from chimein.kernels.arrays import Doubles, Flags, Floats, Ints, Longs, Records, record, take_rows
+from chimein.kernels.decorators import inlined, inner, kernel, step, vector_kernel
+from chimein.kernels.lookup import EMPTY, claim, clear, contains, look_up, slot_of
+from chimein.kernels.streams import stream, uniform
+
+__all__ = [
+    "EMPTY",
+    "Doubles",
+    "Flags",
+    "Floats",
+    "Ints",
+    "Longs",
+    "Records",
+    "claim",
+    "clear",
+    "contains",
+    "inlined",
+    "inner",
+    "kernel",
+    "look_up",
+    "record",
+    "slot_of",
+    "step",
+    "stream",
+    "take_rows",
+    "uniform",
+    "vector_kernel",
+]
