@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from chimein import parallel
 from chimein.kernels import Doubles, Floats, Ints, Longs, step, take_rows
-from chimein.topic_discourse.lanes import padded
+from chimein.topic_discourse.simd import padded
 
 SHARD_ROWS = 4096
 FIRST_PEAKINESS = 10.0
@@ -54,7 +54,7 @@ class Side:
     """κ."""
 
     def shares(self, rows: slice | Ints = slice(None)) -> Floats:
-        """π or θ of `rows`, padded to whole lanes."""
+        """π or θ of `rows`, padded to whole SIMD vectors."""
         return link(self.factors[rows], self.linked, self.peakiness, None)[0]
 
     def align(self, counts: Floats) -> None:

@@ -5,8 +5,8 @@ import numpy as np
 from chimein import parallel
 from chimein.ids import NOBODY
 from chimein.kernels import Floats, Ints, Longs, step
-from chimein.topic_discourse.lanes import WIDTH, largest, load, pad
 from chimein.topic_discourse.preference import Interactions
+from chimein.topic_discourse.simd import WIDTH, largest, load, pad
 
 TILE_MEMBERS, TILE_CONVERSATIONS = 128, 512
 
@@ -55,17 +55,17 @@ def _keep_best(
     found: Ints,
     scores: Floats,
 ) -> None:
-    """Merge a tile's scores into each row's sorted best. Nearly all lanes are dismissed by their largest."""
+    """Merge a tile's scores into each row's sorted best. Most vectors are dismissed by their largest."""
     last = found.shape[1] - 1
     for row in range(len(tile)):
         while cursors[row] < offsets[row + 1] and excluded[cursors[row]] < first + tile.shape[1]:
             tile[row, excluded[cursors[row]] - first] = -np.inf
             cursors[row] += 1
         bar = scores[row, last]
-        for lane in range(0, tile.shape[1], WIDTH):
-            if largest(load(tile, row, lane)) <= bar:
+        for start in range(0, tile.shape[1], WIDTH):
+            if largest(load(tile, row, start)) <= bar:
                 continue
-            for column in range(lane, min(lane + WIDTH, count - first)):
+            for column in range(start, min(start + WIDTH, count - first)):
                 if tile[row, column] > bar:
                     place = last
                     while place and scores[row, place - 1] < tile[row, column]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from chimein import parallel
 from chimein.kernels import Doubles, Floats, Ints, Longs, step
-from chimein.topic_discourse.lanes import WIDTH, load, pad, padded, repeat, store, total
 from chimein.topic_discourse.preference import SHARD_ROWS, Interactions, Objective, Preferences, Side, link
+from chimein.topic_discourse.simd import WIDTH, load, pad, padded, repeat, store, total
 
 CONJUGATE_STEPS = 3
 LBFGS_STEPS = 20
@@ -162,11 +162,13 @@ def _descend(
     width = rows.shape[1]
     for row in range(len(rows)):
         start, end = offsets[row], offsets[row + 1]
-        for lane in range(0, width, WIDTH):
-            slope = load(rows, row, lane) + load(constants, PULL, lane) + load(slopes, row, lane)
-            store(work, RESIDUAL, lane, repeat(0) - slope)
-            store(work, DIAGONAL, lane, repeat(1) + repeat(stiffness[row]) * load(constants, SPECTRUM, lane))
-            store(work, DIRECTION, lane, repeat(0))
+        for column in range(0, width, WIDTH):
+            slope = load(rows, row, column) + load(constants, PULL, column) + load(slopes, row, column)
+            store(work, RESIDUAL, column, repeat(0) - slope)
+            store(
+                work, DIAGONAL, column, repeat(1) + repeat(stiffness[row]) * load(constants, SPECTRUM, column)
+            )
+            store(work, DIRECTION, column, repeat(0))
         for pair in range(start, end):
             other = columns[pair]
             score = _dot(rows, row, design, other) + shifts[other]
@@ -174,18 +176,20 @@ def _descend(
         previous = np.inf
         for _ in range(min(end - start + 1, CONJUGATE_STEPS)):
             sums = repeat(0)
-            for lane in range(0, width, WIDTH):
-                residual = load(work, RESIDUAL, lane)
-                scaled = residual / load(work, DIAGONAL, lane)
-                store(work, CURVED, lane, scaled)
+            for column in range(0, width, WIDTH):
+                residual = load(work, RESIDUAL, column)
+                scaled = residual / load(work, DIAGONAL, column)
+                store(work, CURVED, column, scaled)
                 sums += residual * scaled
             size = total(sums)
             if size < 1e-12:
                 break
-            for lane in range(0, width, WIDTH):
-                direction = load(work, CURVED, lane) + repeat(size / previous) * load(work, DIRECTION, lane)
-                store(work, DIRECTION, lane, direction)
-                store(work, CURVED, lane, direction * load(work, DIAGONAL, lane))
+            for column in range(0, width, WIDTH):
+                direction = load(work, CURVED, column) + repeat(size / previous) * load(
+                    work, DIRECTION, column
+                )
+                store(work, DIRECTION, column, direction)
+                store(work, CURVED, column, direction * load(work, DIAGONAL, column))
             for pair in range(start, end):
                 other = columns[pair]
                 _add(work, CURVED, (confidence - 1) * _dot(work, DIRECTION, design, other), design, other)
@@ -198,12 +202,14 @@ def _descend(
 @step
 def _dot(left: Floats, left_row: int, right: Floats, right_row: int) -> float:
     sums = repeat(0)
-    for lane in range(0, left.shape[1], WIDTH):
-        sums += load(left, left_row, lane) * load(right, right_row, lane)
-    return total(sums)  # type: ignore[no-any-return]
+    for column in range(0, left.shape[1], WIDTH):
+        sums += load(left, left_row, column) * load(right, right_row, column)
+    return total(sums)
 
 
 @step
 def _add(target: Floats, row: int, times: float, source: Floats, source_row: int) -> None:
-    for lane in range(0, target.shape[1], WIDTH):
-        store(target, row, lane, load(target, row, lane) + repeat(times) * load(source, source_row, lane))
+    for column in range(0, target.shape[1], WIDTH):
+        store(
+            target, row, column, load(target, row, column) + repeat(times) * load(source, source_row, column)
+        )

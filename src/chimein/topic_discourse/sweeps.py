@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chimein.kernels import Floats, Ints, Longs, inlined, step, uniform
-from chimein.topic_discourse.lanes import (
+from chimein.topic_discourse.simd import (
     WIDTH,
     exponent,
     larger,
@@ -35,7 +35,7 @@ NEGLIGIBLE = -80.0
 
 
 class Tables(NamedTuple):
-    """The word distributions as the kernels read them: a row for each word, padded to whole lanes."""
+    """The word distributions as the kernels read them: a row for each word, padded to whole SIMD vectors."""
 
     topic: Floats
     """[V, K]: φT."""
@@ -46,7 +46,7 @@ class Tables(NamedTuple):
 
 
 class Priors(NamedTuple):
-    """Post `i` has the prior weights `shares[rows[i]]`. The shares are padded to whole lanes."""
+    """Post `i` has the prior weights `shares[rows[i]]`. The shares are padded to whole SIMD vectors."""
 
     shares: Floats
     rows: Ints
@@ -86,7 +86,8 @@ def sweep(
         state, found = np.uint64(uniform(seed, counter + 2) * 2.0**53), 0
         for at in range(start, middle):
             word = np.uint32(words[np.uint64(at)])
-            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            # The ufuncs wrap around without a warning.
+            state = np.add(np.multiply(state, np.uint64(6364136223846793005)), np.uint64(1442695040888963407))
             chance = np.float32(state >> np.uint64(40)) * np.float32(2.0**-24)
             as_topic = tables.rates[0, np.uint8(mode)] * tables.topic[word, np.uint8(topic)]
             is_topic = chance * (as_topic + tables.other[word, np.uint8(mode)]) < as_topic
@@ -118,17 +119,17 @@ def posteriors(
         for mode in range(modes):
             best = _likelihood(words, start, middle, tables, TOPICS, mode, scratch, 2 * mode)
             top = max(top, best + scratch[plain + 1, mode])
-        for lane in range(0, topics, WIDTH):
-            store(scratch, marginal, lane, repeat(0))
+        for column in range(0, topics, WIDTH):
+            store(scratch, marginal, column, repeat(0))
         evidence = 0.0
         for mode in range(modes):
             weight = repeat(scratch[plain, mode] * mode_priors.shares[mode_priors.rows[post], mode])
             shift, joint_sum = repeat(scratch[plain + 1, mode] - top), repeat(0)
-            for lane in range(0, topics, WIDTH):
-                scale = two_to(larger(load(scratch, 2 * mode + 1, lane) + shift, repeat(NEGLIGIBLE)))
-                prior = load(topic_priors.shares, topic_priors.rows[post], lane)
-                joint = load(scratch, 2 * mode, lane) * scale * prior * weight
-                store(scratch, marginal, lane, load(scratch, marginal, lane) + joint)
+            for column in range(0, topics, WIDTH):
+                scale = two_to(larger(load(scratch, 2 * mode + 1, column) + shift, repeat(NEGLIGIBLE)))
+                prior = load(topic_priors.shares, topic_priors.rows[post], column)
+                joint = load(scratch, 2 * mode, column) * scale * prior * weight
+                store(scratch, marginal, column, load(scratch, marginal, column) + joint)
                 joint_sum += joint
             mode_shares[post, mode] = total(joint_sum)
             evidence += mode_shares[post, mode]
@@ -147,18 +148,18 @@ def _likelihood(
     Mantissas go in `out[row]` and exponents in the row below. Returns the top exponent.
     """
     top, held = repeat(-np.inf), np.uint8(given)
-    for lane in range(0, tables.topic.shape[1] if of == TOPICS else tables.other.shape[1], WIDTH):
-        rate = repeat(tables.rates[0, held]) if of == TOPICS else load(tables.rates, 0, lane)
+    for column in range(0, tables.topic.shape[1] if of == TOPICS else tables.other.shape[1], WIDTH):
+        rate = repeat(tables.rates[0, held]) if of == TOPICS else load(tables.rates, 0, column)
         product, power = repeat(1), repeat(0)
         for at in range(start, end):
             word = np.uint32(words[np.uint64(at)])
             if of == TOPICS:
-                product *= rate * load(tables.topic, word, lane) + repeat(tables.other[word, held])
+                product *= rate * load(tables.topic, word, column) + repeat(tables.other[word, held])
             else:
-                product *= rate * repeat(tables.topic[word, held]) + load(tables.other, word, lane)
+                product *= rate * repeat(tables.topic[word, held]) + load(tables.other, word, column)
             product, power = mantissa(product), power + exponent(product)
-        store(out, row, lane, product)
-        store(out, row + 1, lane, power)
+        store(out, row, column, product)
+        store(out, row + 1, column, power)
         top = larger(top, power)
     return np.float32(largest(top))
 
@@ -171,10 +172,10 @@ def _draw(
     row, width = priors.rows[post], priors.shares.shape[1]
     scratch[0, present] *= 1 - own / priors.shares[row, present]
     weights = repeat(0)
-    for lane in range(0, width, WIDTH):
-        scale = two_to(larger(load(scratch, 1, lane) - repeat(top), repeat(NEGLIGIBLE)))
-        weight = load(scratch, 0, lane) * scale * load(priors.shares, row, lane)
-        store(scratch, 0, lane, weight)
+    for column in range(0, width, WIDTH):
+        scale = two_to(larger(load(scratch, 1, column) - repeat(top), repeat(NEGLIGIBLE)))
+        weight = load(scratch, 0, column) * scale * load(priors.shares, row, column)
+        store(scratch, 0, column, weight)
         weights += weight
     # Just short of the sum, so that rounding cannot carry the draw into the padding.
     left = np.float32(chance * 0.99999 * total(weights))
@@ -183,7 +184,7 @@ def _draw(
         left -= total(load(scratch, 0, first))
         first += WIDTH
     label = first
-    for lane in range(first, first + WIDTH):
-        left -= scratch[0, np.uint64(lane)]
+    for column in range(first, first + WIDTH):
+        left -= scratch[0, np.uint64(column)]
         label += left >= 0
     return label

@@ -15,7 +15,7 @@ from chimein.ids import NOBODY, Ids
 from chimein.kernels import Doubles, Floats, Longs
 from chimein.modelfile import Contents
 from chimein.text import Tokens, tokenise
-from chimein.topic_discourse.lanes import pad, padded
+from chimein.topic_discourse.simd import pad, padded
 from chimein.topic_discourse.sweeps import Labels, Priors, Tables, posteriors
 from chimein.topic_discourse.vocabulary import BagsOfWords, TopicVocabulary
 
