@@ -43,6 +43,7 @@ def _rounded_down(threshold: float) -> float:
     return float(single if float(single) <= threshold else np.nextafter(single, np.float32(-np.inf)))
 
 
+# Fields are taken by subscript: nodes that were read from a file have no attributes in plain Python.
 @kernel
 def scores(forest: Forest, values: Floats) -> Doubles:
     """[rows]. All rows go down a tree level by level, so that no step waits for the one before."""
@@ -53,9 +54,9 @@ def scores(forest: Forest, values: Floats) -> Doubles:
         for _ in range(forest.depths[tree]):
             for row in range(len(values)):
                 node = forest.nodes[at[row]]
-                at[row] = node.left + (values[row, np.uint32(node.signal)] > node.threshold)
+                at[row] = node["left"] + (values[row, np.uint32(node["signal"])] > node["threshold"])
         for row in range(len(values)):
-            total[row] += forest.nodes[at[row]].value
+            total[row] += forest.nodes[at[row]]["value"]
     return total
 
 
@@ -66,8 +67,8 @@ def contributions(forest: Forest, values: Floats) -> Doubles:
     for row in range(len(values)):
         for root in forest.roots:
             at = root
-            while forest.nodes[at].left != at:
+            while forest.nodes[at]["left"] != at:
                 node = forest.nodes[at]
-                at = node.left + (values[row, node.signal] > node.threshold)
-                credit[row, node.signal] += forest.nodes[at].value - node.value
+                at = node["left"] + (values[row, node["signal"]] > node["threshold"])
+                credit[row, node["signal"]] += forest.nodes[at]["value"] - node["value"]
     return credit

@@ -113,8 +113,8 @@ def _scan(
 def _slot(points: Points, start: int, length: int, table: Ints, spellings: Points) -> int:
     """Where a token is, or would go, in `table`."""
     digest = np.uint64(0)
-    for i in range(length):
-        digest = (digest ^ points[np.uint64(start + i)]) * np.uint64(0x9E3779B97F4A7C15)
+    for i in range(length):  # The ufunc wraps around without a warning.
+        digest = np.multiply(digest ^ points[np.uint64(start + i)], np.uint64(0x9E3779B97F4A7C15))
     slot = int(digest >> np.uint64(33)) & (len(table) - 1)
     while table[slot, 0]:
         other, same = table[slot, 1], 0
