@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from chimein import read
 from chimein.errors import InputError
+from chimein.events.parsing.columns import POSTS_LAYOUT
 from chimein.readers import streams
 from chimein.readers.archives import zstd
-from chimein.readers.columns import POSTS_TABLE
 from chimein.readers.intake import Intake
 from chimein.readers.jsonfiles import records
 from chimein.readers.options import Options
@@ -163,4 +163,4 @@ VALUES = st.recursive(
 def test_a_streamed_array_equals_the_parsed_one(values, indent, escaped, size):
     objects = [{"value": value} for value in values]
     file = dribbled(json.dumps(objects, indent=indent, ensure_ascii=escaped).encode(), size)
-    assert list(records(file, Intake(POSTS_TABLE, Options(strict=True)))) == objects
+    assert list(records(file, Intake(POSTS_LAYOUT, Options(strict=True)))) == objects

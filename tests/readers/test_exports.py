@@ -9,8 +9,8 @@ import pytest
 
 from chimein import read
 from chimein.errors import InputError
+from chimein.events.parsing.markup import text_of
 from chimein.readers import BadRecordsWarning
-from chimein.readers.markup import text_of
 from chimein.text.tokens import mention_of, tokenise
 
 TIME = "2024-03-04T10:00:00.000Z"

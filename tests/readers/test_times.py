@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chimein.errors import InputError
+from chimein.events.parsing.times import as_times
 from chimein.readers.options import Options
-from chimein.readers.times import as_times
 
 MOMENT = datetime(2024, 3, 15, 13, 5, tzinfo=UTC)
 

@@ -9,12 +9,12 @@ import polars as pl
 
 from chimein.community import Community
 from chimein.errors import InputError, require
+from chimein.events.parsing.columns import FOLLOWS_LAYOUT, POSTS_LAYOUT
+from chimein.events.parsing.values import blanked
 from chimein.events.threads import NO_PARENT
-from chimein.readers.columns import FOLLOWS_TABLE, POSTS_TABLE
 from chimein.readers.gathering import gather
 from chimein.readers.intake import Intake, counted
 from chimein.readers.options import Options
-from chimein.readers.values import blanked
 
 Source = Any
 """A file, folder or glob, a Polars or pandas frame, a list of any of these, or a list of dicts."""
@@ -54,9 +54,17 @@ def read(
         strict: Stop at a file's first bad record. A bad row in a data frame is always an error.
     """
     options = Options(
-        format, columns or {}, encoding, dates, timezone, channels or (), include or (), bots or (), strict
+        format=format,
+        columns=columns or {},
+        encoding=encoding,
+        dates=dates,
+        timezone=timezone,
+        channels=channels or (),
+        include=include or (),
+        bots=bots or (),
+        strict=strict,
     )
-    roles = [*POSTS_TABLE.synonyms, *FOLLOWS_TABLE.synonyms]
+    roles = [*POSTS_LAYOUT.synonyms, *FOLLOWS_LAYOUT.synonyms]
     for role in options.columns:
         require(
             role in roles, f"--column takes OURS=YOURS, and {role!r} is not one of ours: {', '.join(roles)}"
@@ -67,7 +75,7 @@ def read(
         again = read(source.posts, source.follows if follows is None else follows, **vars(options))
         return replace(again, notes=(*source.notes, *again.notes), simulated=source.simulated)
 
-    intake, follows_intake = Intake(POSTS_TABLE, options), Intake(FOLLOWS_TABLE, options)
+    intake, follows_intake = Intake(POSTS_LAYOUT, options), Intake(FOLLOWS_LAYOUT, options)
     posts = _without_placeholders(_marked(gather(source, intake), intake))
     if posts.is_empty():
         reasons = "; ".join(intake.left_out()) or "there are no rows"
@@ -94,14 +102,14 @@ def posts_table(source: Source) -> pl.DataFrame:
 
 def public_and_withdrawn(source: Source) -> tuple[pl.DataFrame, list[str]]:
     """`posts_table`, and the ids of the posts that `source` marks as private, hidden or deleted."""
-    intake = Intake(POSTS_TABLE, Options(strict=True))
+    intake = Intake(POSTS_LAYOUT, Options(strict=True))
     posts = _marked(gather(source, intake), intake)
     return posts.with_columns(posts["text"].fill_null("")), list(intake.barred("post_id"))
 
 
 def follows_table(source: Source) -> pl.DataFrame:
     """The rows of `source` with the columns of `FOLLOWS`."""
-    return gather(source, Intake(FOLLOWS_TABLE, Options(strict=True)))
+    return gather(source, Intake(FOLLOWS_LAYOUT, Options(strict=True)))
 
 
 def _marked(posts: pl.DataFrame, intake: Intake) -> pl.DataFrame:

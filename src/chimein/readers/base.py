@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import msgspec
 import polars as pl
 
+from chimein.events.parsing.values import series_of
 from chimein.readers.intake import Intake
 from chimein.readers.streams import Input
-from chimein.readers.values import series_of
 
 BATCH_ROWS = 20_000
 

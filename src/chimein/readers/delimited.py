@@ -7,9 +7,10 @@ from itertools import dropwhile
 import numpy as np
 import polars as pl
 
+from chimein.events.parsing.columns import UnrecognisedError
 from chimein.readers.base import Reader
 from chimein.readers.grids import HEADER_WITHIN, Row, cells_of, from_cells, likeliest_header, roles_in
-from chimein.readers.streams import MAX_RECORD_SIZE, MIB, Input, UnrecognisedError
+from chimein.readers.streams import MAX_RECORD_SIZE, MIB, Input
 
 SEPARATORS = ",;\t|"
 

@@ -3,10 +3,10 @@
 import polars as pl
 
 from chimein.errors import require
+from chimein.events.parsing.markup import text_of
 from chimein.readers.base import Post, looked_up
 from chimein.readers.intake import DELETED, HIDDEN, NOT_POSTS, PRIVATE, UNLISTED, Intake, counted
 from chimein.readers.jsonfiles import JsonReader, Record
-from chimein.readers.markup import text_of
 
 _REGULAR, _MODERATOR_ACTION, _SMALL_ACTION = 1, 2, 3
 _LIKE = 2

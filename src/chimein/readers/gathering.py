@@ -11,11 +11,12 @@ import polars as pl
 from chimein import progress
 from chimein.community import follows_path
 from chimein.errors import require
+from chimein.events.parsing.columns import UnrecognisedError
 from chimein.readers.archives import inputs_in, paths_in
 from chimein.readers.base import ExportReader, Reader
 from chimein.readers.formats import READERS
 from chimein.readers.intake import Intake
-from chimein.readers.streams import Input, UnrecognisedError
+from chimein.readers.streams import Input
 from chimein.readers.tables import from_memory
 
 _ALIASES = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "x": "twitter", "pipermail": "mbox"}

@@ -6,10 +6,10 @@ from operator import itemgetter
 
 import polars as pl
 
+from chimein.events.parsing.values import blanked
 from chimein.readers.base import BATCH_ROWS
 from chimein.readers.intake import Intake
 from chimein.readers.tables import from_columns
-from chimein.readers.values import blanked
 from chimein.writing import unguarded
 
 HEADER_WITHIN = 50
@@ -59,7 +59,9 @@ def from_cells(header: Row, cells: pl.DataFrame, intake: Intake) -> pl.DataFrame
     repeat = pl.all_horizontal(pl.col(role).eq_missing(header[at].strip()) for role, at in roles.items())
     cells = cells.filter(~empty & ~repeat)
     ids = [role for role in intake.table.ids if role in roles]
-    cells = cells.with_columns(_ids(cells[role], nullable=role not in intake.table.filled) for role in ids)
+    cells = cells.with_columns(
+        _ids(cells[role], nullable=role not in (*intake.table.keys, "created_at")) for role in ids
+    )
     role_at = {at: role for role, at in roles.items()}
     return from_columns(
         [name.strip() for name in header], lambda at: cells[role_at[at]], intake, cells["place"]

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import polars as pl
 
 from chimein.errors import InputError
+from chimein.events.parsing import values
+from chimein.events.parsing.columns import Layout
+from chimein.events.parsing.times import as_times
 from chimein.events.schema import TIME, conform
-from chimein.readers import values
-from chimein.readers.columns import Table
 from chimein.readers.options import Options
-from chimein.readers.times import as_times
 
 DELETED = "deleted"
 PRIVATE = "private"
@@ -29,7 +29,7 @@ _EXAMPLES = 3
 class Intake:
     """The state of one `read`."""
 
-    def __init__(self, table: Table, options: Options) -> None:
+    def __init__(self, table: Layout, options: Options) -> None:
         self.table = table
         self.options = options
         self.notes: list[str] = []
@@ -105,7 +105,9 @@ class Intake:
     def typed(self, cells: pl.DataFrame, places: pl.Series | None = None) -> pl.DataFrame:
         """The good rows of `cells` in the table's schema. `places` has the line or row that each is from."""
         schema = self.table.schema
-        given = [column for column in cells if column.name in schema and column.count()]
+        given = [
+            column for column in cells if column.name in schema and column.name != "public" and column.count()
+        ]
         columns = []
         for column in given:
             try:
@@ -115,7 +117,7 @@ class Intake:
                     f"{self.source}: {column.name} cannot be read from {column.dtype} values: save it as text"
                 ) from error
         table = conform(pl.DataFrame(columns, height=len(cells)), schema)
-        for role in self.table.filled:
+        for role in [role for role in (*self.table.keys, "created_at") if role in schema]:
             if table[role].has_nulls():
                 places = pl.int_range(1, len(cells) + 1, eager=True) if places is None else places
                 missing = table[role].is_null()
@@ -145,13 +147,13 @@ class Intake:
     def _typed(self, column: pl.Series) -> pl.Series:
         role, kind = column.name, self.table.schema[column.name]
         if role in self.table.ids:
-            return values.as_ids(column, role, self.source).alias(role)
+            return _exact_ids(column, role, self.source).alias(role)
         if kind == pl.String:
             return values.as_text(column).alias(role)
         if kind == pl.Boolean:
             return values.as_flags(column)
         typed = as_times(column, self.options, self.source) if kind == TIME else values.as_counts(column)
-        if role not in self.table.filled and typed.null_count() > column.null_count():
+        if role not in (*self.table.keys, "created_at") and typed.null_count() > column.null_count():
             unread = column.filter(typed.is_null() & values.as_flags(column))
             if len(unread):
                 self.note(
@@ -179,6 +181,16 @@ class Intake:
             f"{self.source}, {self._examples[0]} ({self._bad:,} bad in {self._good + self._bad:,} records "
             "is too many to skip)"
         )
+
+
+def _exact_ids(column: pl.Series, role: str, source: str) -> pl.Series:
+    ids = values.as_text(column)
+    if (rounded := ids.str.contains(r"^-?\d(?:[.,]\d+)?[eE]\+\d+$|^\d{16,}\.0$")).any():
+        raise InputError(
+            f"{source}: {role} {ids.filter(rounded)[0]} was rounded by a spreadsheet or a float column, "
+            "and its digits are lost: export it again with ids as text"
+        )
+    return values.as_ids(column)
 
 
 def counted(count: int, thing: str) -> str:

@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 
 import polars as pl
 
+from chimein.events.parsing.markup import text_of
 from chimein.readers.base import Post, looked_up
 from chimein.readers.intake import HIDDEN, PRIVATE, SHARES, UNLISTED, Intake
 from chimein.readers.jsonfiles import JsonReader, Record
-from chimein.readers.markup import text_of
 
 _LISTS = ("ancestors", "descendants", "statuses")
 

@@ -9,11 +9,11 @@ from itertools import chain
 
 import polars as pl
 
-from chimein.events.schema import POSTS
+from chimein.events.parsing.markup import text_of
+from chimein.events.schema import COPIES
 from chimein.readers.base import ExportReader, Post
 from chimein.readers.intake import PRIVATE
 from chimein.readers.mailtext import own_words
-from chimein.readers.markup import text_of
 from chimein.readers.streams import Input
 
 MAX_MULTIPARTS = 100
@@ -42,7 +42,7 @@ class Mbox(ExportReader):
     def read(self, file: Input) -> None:
         first = len(self.frames)
         super().read(file)
-        posts = pl.concat([POSTS.to_frame(), *self.frames[first:]])
+        posts = pl.concat([COPIES.to_frame(), *self.frames[first:]])
         off_list = posts["channel"].null_count()
         if off_list == len(posts):
             self.intake.note("Some mail names no list (List-Id), and all of it is taken to be public")

@@ -1,26 +1,23 @@
 """What an operator can say about files that do not explain themselves."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from chimein.errors import InputError, require
+from chimein.events.parsing.options import TableOptions
 
 DATE_STYLES = ("day-first", "month-first", "seconds", "spreadsheet")
 OPT_INS = ("unlisted", "adult", "off-list")
 
 
-@dataclass(frozen=True)
-class Options:
+@dataclass(frozen=True, kw_only=True)
+class Options(TableOptions):
     """The keyword arguments of `chimein.read`, which explains them."""
 
     format: str | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)
     encoding: str | None = None
-    dates: str | None = None
-    timezone: str | None = None
     channels: Collection[str] = ()
-    include: Collection[str] = ()
     bots: Collection[str] = ()
     strict: bool = False
 

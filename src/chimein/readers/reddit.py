@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from chimein.events.parsing.markup import unescaped
 from chimein.readers.base import Post
 from chimein.readers.intake import ADULT, DELETED, OTHER_CHANNEL, PRIVATE, Intake
 from chimein.readers.jsonfiles import JsonReader, Record
-from chimein.readers.markup import unescaped
 
 ARCHIVED_AFTER = timedelta(days=180)
 

@@ -6,10 +6,11 @@ from xml.etree import ElementTree
 import polars as pl
 
 from chimein.errors import require
+from chimein.events.parsing.columns import UnrecognisedError
+from chimein.events.parsing.markup import text_of
 from chimein.readers.base import ExportReader, Post, looked_up
 from chimein.readers.intake import DELETED, NOT_POSTS, Intake
-from chimein.readers.markup import text_of
-from chimein.readers.streams import Input, UnrecognisedError
+from chimein.readers.streams import Input
 
 Row = dict[str, str]
 

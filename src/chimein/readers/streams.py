@@ -20,10 +20,6 @@ _BLOCK_SIZE = MIB // 4  # Small enough to be split while it is still in the proc
 _HEAD_SIZE = 1 << 16
 
 
-class UnrecognisedError(InputError):
-    """A file is in no known format. One that merely lies in a folder or an archive is passed over."""
-
-
 class Allowance:
     """The bytes that one file on disk may still unpack to, over all its layers and members."""
 

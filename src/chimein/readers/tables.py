@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from chimein.errors import InputError, require
-from chimein.readers.columns import PRIVACY_COLUMNS, plain_name
+from chimein.events.parsing.columns import PRIVACY_COLUMNS, plain_name
+from chimein.events.parsing.markup import text_of
+from chimein.events.parsing.values import as_flags, as_text, series_of
 from chimein.readers.intake import DELETED, HIDDEN, PRIVATE, UNLISTED, Intake
-from chimein.readers.markup import text_of
-from chimein.readers.values import as_flags, as_text, series_of
 
 DATA_EXPLORER_ROWS = 10_000
 

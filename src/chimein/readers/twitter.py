@@ -4,10 +4,10 @@ from typing import Any
 
 import polars as pl
 
+from chimein.events.parsing.markup import unescaped
 from chimein.readers.base import Post, looked_up
 from chimein.readers.intake import DELETED, HIDDEN, NOT_POSTS, PRIVATE, SHARES, Intake
 from chimein.readers.jsonfiles import JsonReader, Record
-from chimein.readers.markup import unescaped
 
 _V2_FIELDS = "tweet.fields=author_id,created_at,conversation_id,referenced_tweets"
 _V2_KEYS = {"edit_history_tweet_ids", "public_metrics", "referenced_tweets", "__twarc"}

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
+from chimein.events.parsing.columns import UnrecognisedError
+from chimein.events.parsing.values import EXACT_BELOW, spelled
 from chimein.readers.archives import is_workbook
 from chimein.readers.base import Reader
 from chimein.readers.grids import HEADER_WITHIN, Row, cells_of, from_cells, likeliest_header
-from chimein.readers.streams import Input, UnrecognisedError, unpacking
-from chimein.readers.values import EXACT_BELOW, spelled
+from chimein.readers.streams import Input, unpacking
 
 
 class Workbook(Reader):

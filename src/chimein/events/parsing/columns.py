@@ -8,8 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from chimein.errors import InputError
-from chimein.events.schema import FOLLOWS, POSTS
-from chimein.readers.streams import UnrecognisedError
+from chimein.events.schema import COPIES, FOLLOWS
 
 PRIVACY_COLUMNS = {
     "deleted": "is_deleted",
@@ -29,27 +28,41 @@ PRIVACY_COLUMNS = {
 }
 
 
+class UnrecognisedError(InputError):
+    """A file is in no known format. One that merely lies in a folder or an archive is passed over."""
+
+
+class CellError(InputError):
+    """One cell makes its whole column unreadable. `cell` is its row or, where that is not known, its text."""
+
+    def __init__(self, message: str, cell: int | str = 0, role: str = "") -> None:
+        super().__init__(message)
+        self.cell, self.role = cell, role
+
+
 def plain_name(name: object) -> str:
     """A column's name without case, spacing or punctuation: "Post ID" and "postId" are both "postid"."""
     return re.sub(r"[\W_]", "", str(name).casefold())
 
 
 @dataclass(frozen=True)
-class Table:
+class Layout:
     """A kind of table that can be read."""
 
     rows: str
     schema: pl.Schema
     required: tuple[str, ...]
-    """The columns that must exist."""
-    filled: tuple[str, ...]
+    """The columns that a table of new rows must have."""
+    keys: tuple[str, ...]
     """Those that must have a value in each row."""
     ids: tuple[str, ...]
+    names: tuple[str, ...]
+    """Labels that are compared as ids are, and so follow their rule."""
     synonyms: Mapping[str, str]
     """Each role's other names. Those after a "|" count only if none before it is there."""
 
     @cached_property
-    def _names(self) -> dict[str, list[set[str]]]:
+    def _tiers(self) -> dict[str, list[set[str]]]:
         return {
             role: [set(map(plain_name, tier.split())) for tier in f"{role}|{others}".split("|")]
             for role, others in self.synonyms.items()
@@ -57,14 +70,21 @@ class Table:
 
     @cached_property
     def _roles(self) -> dict[str, str]:
-        return {name: role for role in self.schema for tier in self._names[role] for name in tier}
+        roles = [role for role in self.schema if role not in PRIVACY_COLUMNS]
+        return {name: role for role in roles for tier in self._tiers[role] for name in tier}
 
     def resemblance(self, names: Iterable[object], chosen: Mapping[str, str]) -> int:
         """How many roles `names` could play. A header has at least two."""
         roles = self._roles | {plain_name(name): role for role, name in chosen.items() if name}
         return len({roles[name] for name in map(plain_name, names) if name in roles})
 
-    def match(self, names: Sequence[str], chosen: Mapping[str, str], source: str) -> dict[str, int]:
+    def match(
+        self,
+        names: Sequence[str],
+        chosen: Mapping[str, str],
+        source: str,
+        required: Sequence[str] | None = None,
+    ) -> dict[str, int]:
         """The position in `names` of each role that one of them plays."""
         plain = [plain_name(name) for name in names]
         listed = ", ".join(repr(name[:30]) for name in names[:20] if name) or "none"
@@ -75,7 +95,7 @@ class Table:
                 found[role] = names.index(name) if name in names else plain.index(plain_name(name))
             elif role in self.synonyms and name:
                 raise refusal(f"{source} has no column {name!r}: its columns are {listed}")
-        for role, tiers in self._names.items():
+        for role, tiers in self._tiers.items():
             for tier in () if role in chosen else tiers:
                 places = [at for at, name in enumerate(plain) if name in tier and at not in found.values()]
                 if len(places) > 1:
@@ -86,7 +106,9 @@ class Table:
                 if places:
                     found[role] = places[0]
                     break
-        if missing := [role for role in self.required if role not in found]:
+        if missing := [
+            role for role in (self.required if required is None else required) if role not in found
+        ]:
             raise refusal(
                 f"{source} has no column for {', '.join(missing)}: its columns are {listed}; "
                 f"name one with --column {missing[0]}=NAME"
@@ -94,12 +116,13 @@ class Table:
         return found
 
 
-POSTS_TABLE = Table(
+POSTS_LAYOUT = Layout(
     "posts",
-    POSTS,
+    COPIES,
     required=("post_id", "author", "created_at", "text"),
-    filled=("post_id", "created_at"),
+    keys=("post_id",),
     ids=("post_id", "conversation_id", "parent_id", "author"),
+    names=("author_name", "channel"),
     synonyms={
         "post_id": "id message_id msg_id comment_id tweet_id status_id",
         "conversation_id": "thread_id topic_id discussion_id conv_id root_id link_id | conversation thread",
@@ -123,12 +146,13 @@ POSTS_TABLE = Table(
         **PRIVACY_COLUMNS,
     },
 )
-FOLLOWS_TABLE = Table(
+FOLLOWS_LAYOUT = Layout(
     "follows",
     FOLLOWS,
     required=("follower", "followee"),
-    filled=("follower", "followee"),
+    keys=("follower", "followee"),
     ids=("follower", "followee"),
+    names=(),
     synonyms={
         "follower": "follower_id | source from",
         "followee": "followee_id followed followed_id following following_id follows | target to",

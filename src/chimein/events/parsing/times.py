@@ -1,12 +1,21 @@
 """Times as people and programs write them, in UTC. What cannot be read is null, never a guess."""
 
+from contextlib import suppress
+from datetime import datetime
+from math import inf
+
 import polars as pl
 
-from chimein.errors import InputError, require
+from chimein.errors import InputError
+from chimein.events.parsing.columns import CellError
+from chimein.events.parsing.options import TableOptions
+from chimein.events.parsing.values import SPACES, by_type, column_of, nulled
 from chimein.events.schema import TIME
-from chimein.readers.options import Options
 
-_EARLIEST, _LATEST = -62_135_510_400e6, 253_402_300_799e6  # What Python's datetime holds, in µs.
+UNITS = ((1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (inf, 1e-3))
+"""Below each size, the microseconds in one unit of a number since 1970. After 1973, only one unit fits."""
+
+_EARLIEST, _LATEST = -62_135_596_800_000_000, 253_402_300_799_999_999  # What Python's datetime holds, in µs.
 _SPREADSHEET_1970 = 25_569
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 # RFC 5322's names, and others that mean one thing only.
@@ -39,7 +48,7 @@ _CLOCK = (
 _DATE = r"^\W*(?<a>\d+|[a-z]+)(?:st|nd|rd|th)?(?<mark>\W)\W*(?<b>\d+|[a-z]+)(?:st|nd|rd|th)?\W+(?<c>\d+)\W*$"
 
 
-def as_times(column: pl.Series, options: Options, source: str) -> pl.Series:
+def as_times(column: pl.Series, options: TableOptions, source: str) -> pl.Series:
     kind = column.dtype
     if isinstance(kind, pl.Datetime) and kind.time_zone:
         times = column.dt.convert_time_zone("UTC").cast(TIME)
@@ -48,33 +57,29 @@ def as_times(column: pl.Series, options: Options, source: str) -> pl.Series:
     elif kind.is_numeric():
         times = _from_numbers(column, options)
     else:
-        times = _from_text(column.cast(pl.String).str.strip_chars(), options, source)
-    wild = ~times.to_physical().is_between(int(_EARLIEST), int(_LATEST))
-    return times.set(wild.fill_null(False), None) if wild.any() else times
+        times = _from_text(column.cast(pl.String).str.strip_chars(SPACES), options, source)
+    return nulled(times, ~times.to_physical().is_between(_EARLIEST, _LATEST))
 
 
-def _from_local(times: pl.Series, options: Options) -> pl.Series:
+def _from_local(times: pl.Series, options: TableOptions) -> pl.Series:
     zoned = times.cast(pl.Datetime("us")).dt.replace_time_zone(
         options.timezone or "UTC", ambiguous="earliest", non_existent="null"
     )
     return zoned.dt.convert_time_zone("UTC")
 
 
-def _from_numbers(numbers: pl.Series, options: Options) -> pl.Series:
-    """Seconds since 1970, or milli-, micro- or nanoseconds: after 1973, only one of them fits."""
+def _from_numbers(numbers: pl.Series, options: TableOptions) -> pl.Series:
+    """Seconds since 1970, or milli-, micro- or nanoseconds."""
     value = numbers.cast(pl.Float64)
     if options.dates == "spreadsheet":
         seconds = ((value - _SPREADSHEET_1970) * 86_400).round()
         return _from_local((seconds * 1e6).cast(pl.Int64, strict=False), options)
-    size = pl.first().abs()
-    scale = (
-        pl.when(size < 1e11).then(1e6).when(size < 1e14).then(1e3).when(size < 1e17).then(1).otherwise(1e-3)
-    )
+    scale = pl.coalesce(pl.when(pl.first().abs() < below).then(unit) for below, unit in UNITS)
     micros = value.to_frame().select((pl.first() * scale).round().cast(pl.Int64, strict=False))
     return micros.to_series().cast(TIME)
 
 
-def _from_text(cells: pl.Series, options: Options, source: str) -> pl.Series:
+def _from_text(cells: pl.Series, options: TableOptions, source: str) -> pl.Series:
     if options.dates and "%" in options.dates:
         try:
             times = cells.str.to_datetime(options.dates, time_unit="us", strict=False)
@@ -82,34 +87,41 @@ def _from_text(cells: pl.Series, options: Options, source: str) -> pl.Series:
             raise InputError(f"--dates {options.dates}: {str(error).splitlines()[0]}") from None
         return as_times(times, options, source)
     times = cells.str.to_datetime("%+", time_unit="us", time_zone="UTC", strict=False)
-    for parse in (_from_digits, _from_iso, _from_words):
+    for parse in (_from_digits, _from_iso, _from_words, _from_rare_iso):
         unread = (times.is_null() & cells.is_not_null()).arg_true()
         if len(unread):
             times = times.scatter(unread, parse(cells.gather(unread), options, source))
     return times
 
 
-def _from_digits(cells: pl.Series, options: Options, source: str) -> pl.Series:
+def _from_digits(cells: pl.Series, options: TableOptions, source: str) -> pl.Series:
     numbers = cells.cast(pl.Float64, strict=False)
-    if options.dates is None and numbers.count():
-        require(
-            not numbers.is_between(30_000, 60_000).all(),
-            f"{source}: the time {cells.filter(numbers.is_not_null())[0]} could be a spreadsheet's count of "
-            "days, or seconds: give --dates spreadsheet or --dates seconds",
+    times = _from_numbers(numbers, options)
+    if options.dates is not None or not numbers.count():
+        return times
+    if numbers.is_between(30_000, 60_000).all():
+        cell = cells.filter(numbers.is_not_null())[0]
+        raise CellError(
+            f"{source}: the time {cell} could be a spreadsheet's count of days, or seconds: "
+            "give --dates spreadsheet or --dates seconds",
+            cell,
         )
-        for pattern, scale in (("%Y%m%d", 1e4), ("%Y%m%d%H%M%S", 1e10)):
-            if numbers.is_between(1970 * scale, 2100 * scale).all():
-                return _from_local(cells.str.to_datetime(pattern, strict=False), options)
-    return _from_numbers(numbers, options)
+    for pattern, scale in (("%Y%m%d", 1e4), ("%Y%m%d%H%M%S", 1e10)):
+        dates = numbers.is_between(1900 * scale, 2100 * scale) & ~cells.str.contains(".", literal=True)
+        # A count of seconds that starts at 0 passes through numbers that look like days.
+        if dates.any() and (scale > 1e4 or dates.filter(numbers < 1e8).all()):
+            spelled = cells.filter(dates).str.to_datetime(pattern, strict=False)
+            times = times.scatter(dates.arg_true(), _from_local(spelled, options))
+    return times
 
 
-def _from_iso(cells: pl.Series, options: Options, _source: str) -> pl.Series:
+def _from_iso(cells: pl.Series, options: TableOptions, _source: str) -> pl.Series:
     """The commonest spelling without a zone. `_from_words` reads it too, many times slower."""
     spaced = cells.str.replace("T", " ", literal=True).set(cells.str.slice(4, 1) != "-", None)
     return _from_local(spaced.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False), options)
 
 
-def _from_words(cells: pl.Series, options: Options, source: str) -> pl.Series:
+def _from_words(cells: pl.Series, options: TableOptions, source: str) -> pl.Series:
     """A date in three parts, with a time of day and a zone anywhere around it."""
     cell = pl.col("cell").str.normalize("NFKC").str.to_lowercase().str.replace_all(_NOISE, " ")
     parts = cells.to_frame("cell").select(
@@ -125,9 +137,10 @@ def _from_words(cells: pl.Series, options: Options, source: str) -> pl.Series:
     year = pl.when(year_first).then(a).when(c.str.len_chars().is_in([2, 4])).then(c).cast(int, strict=False)
     month = pl.when(month_first & ~year_first).then(a).otherwise(b)
     hour = pl.col("hour").cast(int, strict=False).fill_null(0)
+    century = pl.when(year_first | (year >= 100)).then(0).when(year < 69).then(2000).otherwise(1900)
     spelled = pl.format(
         "{}-{}-{} {}:{}:{}.{}",
-        pl.when(year < 69).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year),
+        (year + century).cast(pl.String).str.zfill(4),
         pl.coalesce(_month(month), month),
         pl.when(year_first).then(c).when(month_first).then(b).otherwise(a),
         pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "p")),
@@ -146,12 +159,24 @@ def _from_words(cells: pl.Series, options: Options, source: str) -> pl.Series:
     ]
 
 
+def _from_rare_iso(cells: pl.Series, options: TableOptions, source: str) -> pl.Series:
+    """The rest of ISO 8601, such as 20240315T1305 and 2024-W11-5."""
+
+    def parsed(cell: str) -> datetime | None:
+        with suppress(ValueError):
+            return None if cell.isdigit() else datetime.fromisoformat(cell)
+        return None
+
+    times = column_of(list(map(parsed, cells)))
+    return by_type(times, lambda part: as_times(part, options, source))
+
+
 def _month(word: pl.Expr) -> pl.Expr:
     numbers = {name: str(number) for number, name in enumerate(_MONTHS, 1)}
     return word.str.head(3).replace_strict(numbers, default=None)
 
 
-def _day_comes_first(parts: pl.DataFrame, options: Options, source: str) -> bool:
+def _day_comes_first(parts: pl.DataFrame, options: TableOptions, source: str) -> bool:
     """The order of dates such as 03/04/2024, which any day above 12 in the column gives away."""
     if options.dates in ("day-first", "month-first"):
         return options.dates == "day-first"
@@ -161,8 +186,9 @@ def _day_comes_first(parts: pl.DataFrame, options: Options, source: str) -> bool
         return day_first
     unclear = dates.filter(pl.col("a") != pl.col("b"), pl.col("mark") != ".")  # Dots mean day first.
     if len(unclear):
-        raise InputError(
+        raise CellError(
             f"{source}: the date {unclear['cell'][0]!r} could have its day or its month first: "
-            "give --dates day-first or --dates month-first"
+            "give --dates day-first or --dates month-first",
+            unclear["cell"][0],
         )
     return True
