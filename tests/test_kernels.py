@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import chimein
 from chimein import kernels
-from chimein.kernels import EMPTY, inlined, inner, kernel, record, step
+from chimein.kernels import EMPTY, inlined, step, kernel, record
 from chimein.kernels.borrowing import BorrowedArray
 from chimein.topic_discourse import simd
 
@@ -89,7 +89,7 @@ def _dot(halves, start=0):
     return total
 
 
-@inner
+@step
 def _tail_sum(numbers, skipped):
     for _ in range(skipped):
         numbers = numbers[1:]
@@ -139,7 +139,7 @@ def test_steps_borrow_any_arrays_and_leave_no_references(tmp_path):
 def test_a_step_gets_borrowed_arrays_and_one_kind_of_integer():
     witness = numba.njit(lambda array, number: None)
 
-    @inner
+    @step
     def show(nested, number):
         witness(nested.halves.left, number)
 

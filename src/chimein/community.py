@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,18 @@ from numpy.typing import NDArray
 from chimein.events import clock
 from chimein.events.follows import distinct_follows
 from chimein.events.merging import merge_table
-from chimein.events.schema import RECORDS, Mark, conform, gathered, seconds_of, times_at
+from chimein.events.parsing import parse_events
+from chimein.events.schema import (
+    RECORDS,
+    Events,
+    Follow,
+    Mark,
+    conform,
+    gathered,
+    posts_in,
+    seconds_of,
+    times_at,
+)
 from chimein.events.threads import as_shown, place, whole_in
 from chimein.files import PathLike
 from chimein.ids import NOBODY, Ids, positions
@@ -138,6 +150,14 @@ class Community:
     @cached_property
     def _threads(self) -> tuple[Ids, NDArray[np.int32]]:
         return Ids.of(self.posts["conversation_id"])
+
+
+def events_in(posts: Any = (), follows: Any = ()) -> Events:
+    """What `observe` was given, all checked. A `Community` brings its own follows and the site's marks."""
+    if not isinstance(posts, Community):
+        return parse_events(posts, follows)
+    own = [Follow(*row) for row in posts.follows.iter_rows()]
+    return Events(posts_in(posts.records), [*own, *parse_events(follows=follows).follows], posts.marks)
 
 
 def follows_path(posts: PathLike) -> Path:

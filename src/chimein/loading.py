@@ -21,9 +21,13 @@ def load(path: PathLike) -> Any: ...
 def load(path: PathLike, kind: type[Kind]) -> Kind: ...
 def load(path: PathLike, kind: type[Kind] | None = None) -> Any:
     """Open what a model's `save` wrote. With `kind`, any other kind of model is an error."""
-    name, contents = modelfile.read(path)
-    if name not in KINDS:
-        raise ModelFileError(f"{path}: holds a {name}, which this release does not know; upgrade chimein")
-    if kind is not None and name != kind.__name__:
-        raise ModelFileError(f"{path}: holds a {name}, but a {kind.__name__} is needed here")
-    return getattr(import_module("chimein"), name).from_contents(contents)
+    saved = modelfile.read(path)
+    if saved.kind not in KINDS:
+        raise ModelFileError(
+            f"{path}: holds a {saved.kind}, which this release does not know; upgrade chimein"
+        )
+    if kind is not None and saved.kind != kind.__name__:
+        raise ModelFileError(f"{path}: holds a {saved.kind}, but a {kind.__name__} is needed here")
+    model = getattr(import_module("chimein"), saved.kind)
+    with modelfile.checking(path):
+        return model.from_contents(saved.contents)

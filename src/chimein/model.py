@@ -8,7 +8,7 @@ from chimein import modelfile
 from chimein.community import Community
 from chimein.errors import NotFittedError, require
 from chimein.files import PathLike
-from chimein.modelfile import Contents
+from chimein.storage.arrays import Contents
 
 State = TypeVar("State")
 

@@ -146,7 +146,9 @@ def _unpacked(file: BinaryIO, whole: NDArray[np.uint8], path: PathLike) -> Saved
                 return pl.read_parquet(archive.read(info))
             if version == 1:
                 return np.load(io.BytesIO(archive.read(info)))
-            start = info.header_offset + _HEADER.size + sum(_HEADER.unpack_from(whole.data, info.header_offset))
+            start = (
+                info.header_offset + _HEADER.size + sum(_HEADER.unpack_from(whole.data, info.header_offset))
+            )
             parts.append((whole[start : start + info.file_size], value["xxh3"]))
             array = _array(parts[-1][0])
             return Column(array[: value["rows"]], array) if "rows" in value else array
@@ -155,7 +157,7 @@ def _unpacked(file: BinaryIO, whole: NDArray[np.uint8], path: PathLike) -> Saved
     # ZIP's own CRC-32 would take several times as long as all the rest of a load.
     sums = parallel.run(lambda part: xxh3_64_hexdigest(part[0].data) == part[1], parts)
     verify(all(sums), "a checksum is wrong")
-    return Saved(found["kind"], version, found["contents"])
+    return Saved(str(found["kind"]), version, found["contents"])
 
 
 def _array(part: NDArray[np.uint8]) -> NDArray[Any]:

@@ -86,7 +86,9 @@ def forgetting(records: pl.DataFrame, removals: Removals, users: Collection[str]
     screen(own)
     # An id may be theirs if no post of another member has it: it is missing, or its author is.
     mentioned = pl.concat(records[field] for field in _IDS).drop_nulls().unique()
-    loose = mentioned.filter(~mentioned.is_in(records["post_id"].filter(owners.is_not_null() & ~own).implode()))
+    loose = mentioned.filter(
+        ~mentioned.is_in(records["post_id"].filter(owners.is_not_null() & ~own).implode())
+    )
     if pattern := _pattern([*users, *gone, *records["author_name"].filter(own).unique()], whole=True):
         posts = pl.concat([records["parent_id"], records["post_id"]]).implode()
         removals.aliases.update(map(alias, loose.filter(loose.is_in(posts) & loose.str.contains(pattern))))

@@ -1,5 +1,8 @@
 """A whole export under the removals that are in force: what a fit starts from."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import polars as pl
 from msgspec.structs import replace
 
@@ -7,12 +10,30 @@ from chimein.events import clock
 from chimein.events.forgetting import forgetting
 from chimein.events.merging import erase_where, merge_table, merged, owner_of, owners_in, under
 from chimein.events.removals import Removals
-from chimein.events.schema import Follow, posts_in, with_rows
+from chimein.events.schema import Follow, Mark, posts_in, with_rows
 from chimein.events.threads import place
 from chimein.ids import NOBODY, positions
 
 
-def imported_posts(records: pl.DataFrame, removals: Removals) -> pl.DataFrame:
+class Held(NamedTuple):
+    """All that is known of a community, apart from any model or index."""
+
+    records: pl.DataFrame
+    follows: pl.DataFrame
+    removals: Removals
+    simulated: bool
+
+
+def imported(given: Held, marks: Iterable[Mark] = ()) -> Held:
+    """`given` once its removals have been carried out. They gain the export's `marks`."""
+    removals = given.removals
+    records, follows = _posts(given.records, removals), _follows(given.follows, removals)
+    removals.marks |= {mark for mark in marks if not removals.is_forgotten(mark[1])}
+    removals.outline = removals.outline.clear()
+    return Held(records, follows, removals, given.simulated)
+
+
+def _posts(records: pl.DataFrame, removals: Removals) -> pl.DataFrame:
     """`records` with a tombstone for each post that is deleted, marked or a forgotten member's."""
     records = clock.settle(records)
     records = with_rows(records, forgetting(records, removals))
@@ -25,7 +46,7 @@ def imported_posts(records: pl.DataFrame, removals: Removals) -> pl.DataFrame:
     return erase_where(records, pl.col("post_id").is_in(list(removals.deleted)))
 
 
-def imported_follows(follows: pl.DataFrame, removals: Removals) -> pl.DataFrame:
+def _follows(follows: pl.DataFrame, removals: Removals) -> pl.DataFrame:
     """The rows of `follows` that `removals` admits."""
     members = pl.concat([follows["follower"], follows["followee"]]).unique() if removals.forgotten else ()
     doubtful = [*filter(removals.is_forgotten, members), *(follower for follower, _ in removals.unfollowed)]
@@ -43,11 +64,15 @@ def _with_outline(records: pl.DataFrame, removals: Removals) -> pl.DataFrame:
     if named := [*removals.hidden, *removals.closed, *{name for _, name in removals.dismissed}]:
         needed |= place(outline, removals.hidden).conversation_id.is_in(named)
     anonymous = records["post_id"].filter(owners_in(records).is_null()).implode()
-    outline = outline.filter(needed | (outline["post_id"].is_in(anonymous) & owners_in(outline).is_not_null()))
+    outline = outline.filter(
+        needed | (outline["post_id"].is_in(anonymous) & owners_in(outline).is_not_null())
+    )
     outline = erase_where(outline, pl.lit(True))
     rows = pl.Series(positions(outline["post_id"], records["post_id"]))
     both = rows != NOBODY
-    copies = zip(rows.filter(both), posts_in(outline.filter(both)), posts_in(records[rows.filter(both)]), strict=True)
+    copies = zip(
+        rows.filter(both), posts_in(outline.filter(both)), posts_in(records[rows.filter(both)]), strict=True
+    )
     # The export says who is shown as the author, and whether a conversation is closed now.
     changed = {
         row: merged(replace(known, author=None, owner=owner_of(known), closed=None), copy)

@@ -88,7 +88,8 @@ class Log:
         records = self.records([*OUTLINE, "title"])
         digests = pl.when("forgotten").then("title").alias("title")
         return records.with_columns(
-            *(records[name].clear(len(records)) for name in RECORDS if name not in (*OUTLINE, "title")), digests
+            *(records[name].clear(len(records)) for name in RECORDS if name not in (*OUTLINE, "title")),
+            digests,
         )
 
     def to_contents(self) -> Contents:

@@ -57,7 +57,9 @@ class Removals:
     def __or__(self, other: "Removals") -> "Removals":
         both = Removals(**{name: entries | getattr(other, name) for name, entries in self._entries()})
         both.reopened -= both.closed
-        both.outline = pl.concat([self.outline, other.outline]).unique("post_id", keep="last", maintain_order=True)
+        both.outline = pl.concat([self.outline, other.outline]).unique(
+            "post_id", keep="last", maintain_order=True
+        )
         return both
 
     def __bool__(self) -> bool:

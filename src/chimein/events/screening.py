@@ -19,7 +19,9 @@ from chimein.ids import NOBODY
 class Screening:
     """Posts merged with the log's, and not yet written to it."""
 
-    def __init__(self, log: Log, removals: Removals, opens: Callable[[Post], bool], latest: Callable[[], int]) -> None:
+    def __init__(
+        self, log: Log, removals: Removals, opens: Callable[[Post], bool], latest: Callable[[], int]
+    ) -> None:
         """`opens` tells whether a post would be its conversation's first; `latest`, the newest one's time."""
         self._log, self._removals, self._opens, self._latest = log, removals, opens, latest
         self.merged: dict[str, Post] = {}

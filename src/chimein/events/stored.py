@@ -1,10 +1,9 @@
 """The log in a model file of any format."""
 
-from typing import NamedTuple
-
 import polars as pl
 
 from chimein.events.forgetting import forgetting
+from chimein.events.importing import Held
 from chimein.events.log import Log
 from chimein.events.removals import Removals
 from chimein.events.schema import FOLLOWS, POSTS, RECORDS, Post, conform, table_of, with_rows
@@ -12,25 +11,20 @@ from chimein.modelfile import Saved
 from chimein.storage.arrays import Contents, verify
 
 
-class FirstFormat(NamedTuple):
-    records: pl.DataFrame
-    follows: pl.DataFrame
-    removals: Removals
-    simulated: bool
-
-
-def from_first_format(state: Contents) -> FirstFormat:
+def from_first_format(state: Contents) -> Held:
     """Format 1 held threaded posts, and each deleted post's conversation in place of a tombstone."""
     posts, follows = state["history"]["posts"], state["history"]["follows"]
     verify(posts.schema == POSTS and follows.schema == FOLLOWS, "a table has the wrong columns")
-    verify(posts["post_id"].is_unique().all() and not posts["post_id"].has_nulls(), "a post has no id of its own")
+    verify(
+        posts["post_id"].is_unique().all() and not posts["post_id"].has_nulls(), "a post has no id of its own"
+    )
     given = state.get("removals", {})
     deleted = dict(given.get("deleted", ()))
     removals = Removals.from_contents(Removals().to_contents() | given | {"deleted": list(deleted)})
     gone = table_of(Post(name, thread, erased=True) for name, thread in deleted.items() if thread is not None)
     records = pl.concat([conform(posts, RECORDS), gone.join(posts, on="post_id", how="anti")])
     records = with_rows(records, forgetting(records, removals))
-    return FirstFormat(records, follows, removals, bool(state["history"]["simulated"]))
+    return Held(records, follows, removals, bool(state["history"]["simulated"]))
 
 
 def removals_in(saved: Saved) -> Removals:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from chimein.events.importing import Held
 from chimein.events.log import Log
 from chimein.events.merging import owners_in
-from chimein.events.removals import Removals
 from chimein.events.schema import DELETED_AUTHOR, UNDATED, gathered
 from chimein.events.threads import place, whole_in
 from chimein.ids import NOBODY, Ids
@@ -25,12 +25,13 @@ MOST_MENTIONS = 10
 NO_ROWS = np.empty(0, np.int32)
 
 
-def snapshot(records: pl.DataFrame, follows: pl.DataFrame, removals: Removals, simulated: bool) -> Index:
+def snapshot(held: Held) -> Index:
     """The index of a whole log. The rows that are shown come first, oldest first."""
+    records, follows, removals, simulated = held
     placed, log = place(records, removals.hidden), Log.of(records)
-    held = whole_in(records) & ~records["post_id"].is_in(list(removals.deleted)).to_numpy()
+    kept = whole_in(records) & ~records["post_id"].is_in(list(removals.deleted)).to_numpy()
     hidden = placed.conversation_id.is_in(list(removals.hidden)).to_numpy()
-    status = np.where(held, np.where(hidden, HIDDEN, SHOWN), REMOVED)
+    status = np.where(kept, np.where(hidden, HIDDEN, SHOWN), REMOVED)
     order = np.lexsort((placed.time, status != SHOWN))
     records, shown = gathered(records, order), pl.Series(status[order] == SHOWN)
     author = records["author"].replace(DELETED_AUTHOR, None)
@@ -82,7 +83,9 @@ def refiled(index: Index, leaving: Ints, new: Records, wording: Sequence[str] | 
     """A version without the rows `leaving`, and with `new` ones, which `addressed` must complete."""
     tokens, entering = tokenise(wording, index.lexicon), np.arange(len(new), dtype=np.int32) + len(index.rows)
     unseen = index.lexicon.since(len(index.handle_of_token))
-    handles = np.array([index.handles.add(token) if token[0] == "@" else NOBODY for token in unseen], np.int32)
+    handles = np.array(
+        [index.handles.add(token) if token[0] == "@" else NOBODY for token in unseen], np.int32
+    )
     rows, handle_of_token = index.rows.extended(new), index.handle_of_token.extended(handles)
     row_tokens = index.row_tokens.extended(tokens.ids, tokens.offsets)
     posts, status = rows.array, rows.array["status"]
@@ -109,7 +112,8 @@ def refiled(index: Index, leaving: Ints, new: Records, wording: Sequence[str] | 
         retired=index.retired.extended(removed["everything"][1]),
         row_tokens=row_tokens,
         handle_of_token=handle_of_token,
-        held=index.held + int(np.count_nonzero(new["status"] != REMOVED) - (status[leaving] != REMOVED).sum()),
+        held=index.held
+        + int(np.count_nonzero(new["status"] != REMOVED) - (status[leaving] != REMOVED).sum()),
         **{name: getattr(index, name).edited(posts, removed[name], added[name]) for name in TIMELINES},
     )
 
@@ -117,12 +121,16 @@ def refiled(index: Index, leaving: Ints, new: Records, wording: Sequence[str] | 
 def addressed(index: Index, rows: Ints, parents: Ints) -> Index:
     """File new rows under their recipients. No reader has seen them yet, so they may be written to."""
     index.posts["recipient"][rows] = recipients = recipients_of(index, rows, parents)
-    return replace(index, by_recipient=index.by_recipient.edited(index.posts, (NO_ROWS,) * 2, (recipients, rows)))
+    return replace(
+        index, by_recipient=index.by_recipient.edited(index.posts, (NO_ROWS,) * 2, (recipients, rows))
+    )
 
 
 def recipients_of(index: Index, rows: Ints, parents: Ints) -> Ints:
     """Whom each post answered, given its parent's row."""
-    author, conversation, status, reply = (index.posts[f] for f in ("author", "conversation", "status", "reply"))
+    author, conversation, status, reply = (
+        index.posts[f] for f in ("author", "conversation", "status", "reply")
+    )
     linked = (parents != NOBODY) & (conversation[parents] == conversation[rows]) & (status[parents] == SHOWN)
     starters = np.where(reply[rows], NOBODY, starters_of(index, conversation[rows]))
     recipients = np.where(linked, author[parents], starters)
@@ -135,7 +143,9 @@ def starters_of(index: Index, conversations: Ints) -> Ints:
     if not len(index.rows):
         return np.full_like(conversations, NOBODY)
     openings = index.by_conversation.firsts(conversations)
-    return np.where((openings == NOBODY) | index.posts["reply"][openings], NOBODY, index.posts["author"][openings])
+    return np.where(
+        (openings == NOBODY) | index.posts["reply"][openings], NOBODY, index.posts["author"][openings]
+    )
 
 
 def _mentions(row_tokens: Ragged, handle_of_token: Ints, rows: Ints) -> tuple[Ints, Ints]:

@@ -46,10 +46,14 @@ class Follows:
             pair = follower, followee = members.add(follow.follower), members.add(follow.followee)
             if follower not in followees:
                 rows = self.by_follower[follower]
-                followees[follower] = dict(zip(records["followee"][rows].tolist(), rows.tolist(), strict=True))
+                followees[follower] = dict(
+                    zip(records["followee"][rows].tolist(), rows.tolist(), strict=True)
+                )
             row, time = followees[follower].get(followee, NOBODY), micros(follow.followed_at)
             known = times.get(pair, None if row == NOBODY else records["micros"][row])
-            if follower != followee and (known is None or (time != UNDATED and (known == UNDATED or time < known))):
+            if follower != followee and (
+                known is None or (time != UNDATED and (known == UNDATED or time < known))
+            ):
                 replaced += [row] if row != NOBODY and pair not in times else []
                 times[pair] = time
         if not times:
@@ -79,7 +83,10 @@ class Follows:
         return pl.DataFrame(dict(zip(FOLLOWS, [*ends, times_at(records["micros"].copy())], strict=True)))
 
     def to_contents(self) -> Contents:
-        timelines = {"by_follower": self.by_follower.to_contents(), "by_followee": self.by_followee.to_contents()}
+        timelines = {
+            "by_follower": self.by_follower.to_contents(),
+            "by_followee": self.by_followee.to_contents(),
+        }
         return {"records": self.records, **timelines}
 
     @classmethod
@@ -87,5 +94,7 @@ class Follows:
         records = contents["records"].checked(FOLLOW, None)
         for end in "follower", "followee":
             checked(records.array[end], np.int32, None, within=range(members))
-        lines = (Timelines.from_contents(contents[name], records.array) for name in ("by_follower", "by_followee"))
+        lines = (
+            Timelines.from_contents(contents[name], records.array) for name in ("by_follower", "by_followee")
+        )
         return cls(records, *lines)

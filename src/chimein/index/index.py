@@ -15,7 +15,7 @@ from chimein.events.threads import as_shown
 from chimein.ids import Ids
 from chimein.index.follows import Follows
 from chimein.index.timelines import Timelines, TimelinesView, just_before, row_at, timeline
-from chimein.kernels import Ints, Records, inner, record
+from chimein.kernels import Ints, Records, record, step
 from chimein.storage.arrays import Column, Contents, Ragged, checked
 from chimein.text import Tokens
 
@@ -139,7 +139,10 @@ class Index:
             others = self.posts[self.withheld.compacted().view.rows]
             posts = np.concatenate([posts, others[others["status"] == HIDDEN]])
             posts = posts[np.lexsort((posts["order"], posts["micros"]))]
-        records, names = self.log.take(posts["entry"]), pl.Series(self.conversations.since(0), dtype=pl.String)
+        records, names = (
+            self.log.take(posts["entry"]),
+            pl.Series(self.conversations.since(0), dtype=pl.String),
+        )
         table = as_shown(
             records,
             names.gather(posts["conversation"].copy()).alias("conversation_id"),
@@ -179,9 +182,7 @@ class Index:
         )
 
 
-@inner
+@step
 def opening_of(index: IndexView, conversation: int) -> int:
     """The row of the first post of a conversation that has one."""
     return row_at(timeline(index.by_conversation, conversation, just_before(np.inf, 0)), 0)
-
-

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chimein.ids import NOBODY
-from chimein.kernels import Ints, Longs, Records, inlined, inner, kernel, record, step
+from chimein.kernels import Ints, Longs, Records, inlined, kernel, lending, record, step
 from chimein.storage.arrays import Contents, checked, checked_offsets
 
 EDIT = record(
@@ -63,15 +63,16 @@ def just_before(time: float, order: int) -> Moment:
     return Moment(float(time), np.int64(order))  # type: ignore[arg-type]
 
 
-@inlined
+@lending
 def timeline(timelines: TimelinesView, key: int, moment: Moment) -> Timeline:
     """The rows that `key` had before `moment`. Any key is valid."""
     items, offsets, rows, edits = timelines
     start, end, first, last = _bounds(offsets, edits, key)
-    return earlier(Timeline(items, rows, edits, start, end, first, last, end - start), moment)
+    end, last, length = _cut(items, rows, edits, start, end, first, last, moment)
+    return Timeline(items, rows, edits, start, end, first, last, length)
 
 
-@inlined
+@lending
 def earlier(line: Timeline, moment: Moment) -> Timeline:
     """The part of `line` that came before `moment`."""
     items, rows, edits, start, end, first, last, _ = line
@@ -139,6 +140,10 @@ class Timelines:
     def count(self, key: int, moment: Moment = ALWAYS) -> int:
         return _count(self.view, int(key), moment)
 
+    def keys(self) -> list[int]:
+        """The keys that have a row."""
+        return np.flatnonzero(np.diff(self.compacted().view.offsets)).tolist()
+
     def firsts(self, keys: Ints) -> Ints:
         """The oldest row of each key, or `NOBODY`."""
         return _firsts(self.view, np.ascontiguousarray(keys, np.int32))
@@ -154,7 +159,9 @@ class Timelines:
         keys, changed = keys[order], changed[order]
         if not len(rows) and not len(edits):
             return Timelines(TimelinesView(items, np.append(0, np.bincount(keys).cumsum()), changed, edits))
-        edits = _with_edits(TimelinesView(items, offsets, rows, edits), keys, changed, order >= len(removed[0]))
+        edits = _with_edits(
+            TimelinesView(items, offsets, rows, edits), keys, changed, order >= len(removed[0])
+        )
         edited = Timelines(TimelinesView(items, offsets, rows, edits))
         # Each change copies the edits, and folding them in copies the rest. This balances the two.
         return edited.compacted() if len(edits) > 4 * math.isqrt(len(rows) + len(offsets)) else edited
@@ -180,7 +187,7 @@ def _precedes(item: Any, time: float, order: int) -> bool:
     return bool(item.time < time or (item.time == time and item.order < order))
 
 
-@inner
+@step
 def _bounds(offsets: Longs, edits: Records, key: int) -> tuple[int, int, int, int]:
     """Where the rows and the edits of `key` start and end."""
     start = end = 0
@@ -203,7 +210,7 @@ def _bounds(offsets: Longs, edits: Records, key: int) -> tuple[int, int, int, in
     return start, end, first, last
 
 
-@inner
+@step
 def _cut(
     items: Records, rows: Ints, edits: Records, start: int, end: int, first: int, last: int, moment: Moment
 ) -> tuple[int, int, int]:

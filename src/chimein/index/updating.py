@@ -65,7 +65,9 @@ class Updater:
         conversations = np.append(new["conversation"], index.posts["conversation"][old])
         starters = starters_of(index, conversations)
         index = self._refiled(index, old, new, [posts[number] for number in new["order"].tolist()])
-        index = self._readdressed(index, start, answers, conversations[starters_of(index, conversations) != starters])
+        index = self._readdressed(
+            index, start, answers, conversations[starters_of(index, conversations) != starters]
+        )
         rows = np.arange(start, len(index.rows), dtype=np.int32)
         return addressed(index, rows, self._rows_of(index.posts["parent"][start:].tolist()))
 
@@ -111,7 +113,10 @@ class Updater:
         links, labels, replies = [], [], []
         for number in numbers:
             if (post := posts.get(number)) is None:
-                row, named = index.posts[self.row_of(number)], self._log.field(self._log.entry_of(number), "conversation_id")
+                row, named = (
+                    index.posts[self.row_of(number)],
+                    self._log.field(self._log.entry_of(number), "conversation_id"),
+                )
                 replies.append(False)
                 labels.append(index.conversations[row.conversation])
                 links.append((NOBODY, 0, _hashed(named), False, row.micros))
@@ -119,8 +124,12 @@ class Updater:
             replies.append(parents[number] != NOBODY or post.parent_id not in (None, *NO_PARENT))
             labels.append(label_of(post, replies[-1]))
             ids = _hashed(post.parent_id), _hashed(post.conversation_id)
-            links.append((position.get(parents[number], NOBODY), *ids, labels[-1] in hidden, micros(post.created_at)))
-        root, times, cut = (column.tolist() for column in thread(Links(*map(np.array, zip(*links, strict=True)))))
+            links.append(
+                (position.get(parents[number], NOBODY), *ids, labels[-1] in hidden, micros(post.created_at))
+            )
+        root, times, cut = (
+            column.tolist() for column in thread(Links(*map(np.array, zip(*links, strict=True))))
+        )
         for at in cut:
             replies[at], parents[numbers[at]], labels[at] = False, NOBODY, label_of(posts[numbers[at]], False)
         return {
@@ -129,7 +138,9 @@ class Updater:
             if number in posts
         }
 
-    def _record(self, index: Index, removals: Removals, number: int, post: Post, place: Place) -> tuple[float, ...]:
+    def _record(
+        self, index: Index, removals: Removals, number: int, post: Post, place: Place
+    ) -> tuple[float, ...]:
         status = HIDDEN if place.conversation_id in removals.hidden else SHOWN
         status = status if is_whole(post) and post.post_id not in removals.deleted else REMOVED
         author = None if post.author == DELETED_AUTHOR or status != SHOWN else post.author

@@ -4,11 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-import polars as pl
-
 from chimein.community import Community
 from chimein.events.forgetting import forgetting
-from chimein.events.importing import imported_follows, imported_posts
+from chimein.events.importing import Held, imported
 from chimein.events.log import Log
 from chimein.events.merging import merged, under
 from chimein.events.removals import Removals
@@ -17,7 +15,7 @@ from chimein.events.screening import Screening, scopes_of
 from chimein.events.stored import from_first_format
 from chimein.ids import NOBODY
 from chimein.index.building import snapshot
-from chimein.index.index import Index
+from chimein.index.index import SHOWN, Index
 from chimein.index.updating import Updater
 from chimein.storage.arrays import Contents
 
@@ -35,13 +33,15 @@ class IndexWriter:
 
     @classmethod
     def of(cls, community: Community, removals: Removals | None = None) -> "IndexWriter":
-        """The community under `removals`, which this writer keeps and adds to."""
-        removals = Removals() if removals is None else removals
-        records = imported_posts(community.records, removals)
-        removals.marks |= {mark for mark in community.marks if not removals.is_forgotten(mark[1])}
-        removals.outline = removals.outline.clear()
-        follows = imported_follows(community.follows, removals)
-        return cls(snapshot(records, follows, removals, community.simulated), removals)
+        """The community under a copy of `removals`."""
+        kept = Removals() if removals is None else removals | Removals()
+        return cls.holding(
+            imported(Held(community.records, community.follows, kept, community.simulated), community.marks)
+        )
+
+    @classmethod
+    def holding(cls, held: Held) -> "IndexWriter":
+        return cls(snapshot(held), held.removals)
 
     @property
     def log(self) -> Log:
@@ -52,11 +52,26 @@ class IndexWriter:
         """Whether the index has no tail, so that it holds no trace of anything that was removed."""
         return self.index is self._snapshot
 
-    def source(self) -> Community:
-        """All that the log holds now, for a new index to be made of. Its `records` are not threaded."""
-        community = Community(pl.DataFrame(), self.index.follows.table(self.index.members), (), self.index.simulated)
-        vars(community)["records"] = self.log.records()
-        return community
+    def held(self) -> Held:
+        """A copy of all that a new index can be made of."""
+        index = self.index
+        return Held(
+            self.log.records(), index.follows.table(index.members), self.removals.copy(), index.simulated
+        )
+
+    def snapshot(self) -> "IndexWriter":
+        """A writer that `is_snapshot`, with the same posts and removals."""
+        return self if self.is_snapshot else self.holding(self.held())
+
+    def tidy(self) -> None:
+        """Start again from a new snapshot once most rows are of posts' old versions."""
+        if len(self.index.rows) > 2 * len(self.log) + _SPARE_ROWS:
+            vars(self).update(vars(self.snapshot()))
+
+    def shown_row(self, post_id: str) -> int:
+        """The post's row, or `NOBODY` if it may not be shown."""
+        row = self._updater.row_of(self.log.find(post_id))
+        return row if row != NOBODY and self.index.posts["status"][row] == SHOWN else NOBODY
 
     def screening(self) -> Screening:
         return Screening(self.log, self.removals, self._opens, self._latest)
@@ -87,7 +102,9 @@ class IndexWriter:
             return
         (self.removals.hidden.add if hidden else self.removals.hidden.discard)(conversation_id)
         index, key = self.index, self.index.conversations.find(conversation_id)
-        inside = [index.posts["order"][lines[key]].tolist() for lines in (index.by_conversation, index.withheld)]
+        inside = [
+            index.posts["order"][lines[key]].tolist() for lines in (index.by_conversation, index.withheld)
+        ]
         self._update([*inside[0], *inside[1], *self.log.replies_to(conversation_id)], ())
 
     def unfollow(self, follower: str, followee: str, at: int) -> None:
@@ -96,7 +113,10 @@ class IndexWriter:
         rows = index.follows.find(*index.members.find_all(pair))
         rows = rows[index.follows.records.array["micros"][rows] <= at]
         ended, since = unfollowed.get(pair, (at, None))
-        unfollowed[pair] = max(at, ended), int(index.follows.records.array["micros"][rows[0]]) if len(rows) else since
+        unfollowed[pair] = (
+            max(at, ended),
+            int(index.follows.records.array["micros"][rows[0]]) if len(rows) else since,
+        )
         self.index = replace(index, follows=index.follows.edited(rows))
 
     def refollow(self, follower: str, followee: str) -> None:
@@ -120,15 +140,9 @@ class IndexWriter:
     @classmethod
     def from_contents(cls, contents: Contents) -> "IndexWriter":
         if "history" in contents:
-            records, follows, removals, simulated = from_first_format(contents)
-            return cls(snapshot(records, follows, removals, simulated), removals)
+            return cls.holding(from_first_format(contents))
         index = Index.from_contents(contents["index"], Log.from_contents(contents["log"]))
         return cls(index, Removals.from_contents(contents["removals"]))
-
-    @classmethod
-    def compacted(cls, source: Community, removals: Removals) -> "IndexWriter":
-        """A snapshot of another writer's `source`, with the same posts."""
-        return cls(snapshot(source.records, source.follows, removals, source.simulated), removals)
 
     def _write(self, changes: Mapping[int, Post]) -> None:
         moved, edited, closing = [], [], []
@@ -146,8 +160,6 @@ class IndexWriter:
 
     def _update(self, moved: Iterable[int], edited: Iterable[int]) -> None:
         self.index = self._updater.updated(self.index, self.removals, moved, edited)
-        if len(self.index.rows) > 2 * len(self.log) + _SPARE_ROWS:  # Most rows are of old versions.
-            vars(self).update(vars(self.compacted(self.source(), self.removals)))
 
     def _mark(self, marks: Iterable[Mark]) -> None:
         marks = {mark for mark in marks if not self.removals.is_forgotten(mark[1])} - self.removals.marks
@@ -164,7 +176,9 @@ class IndexWriter:
 
     def _opens(self, post: Post) -> bool:
         first = self.index.by_conversation.between(self.index.conversations.find(post.conversation_id), 0, 1)
-        return post.parent_id is None and not (self.index.posts["micros"][first] < micros(post.created_at)).any()
+        return (
+            post.parent_id is None and not (self.index.posts["micros"][first] < micros(post.created_at)).any()
+        )
 
     def _latest(self) -> int:
         return int(self.index.posts["micros"][self.index.everything.latest(0, 1)].max(initial=UNDATED))

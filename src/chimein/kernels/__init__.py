@@ -1,7 +1,7 @@
 """What every hot loop shares: how it is compiled, its array types, random numbers and a small hash table."""
 
-from chimein.kernels.arrays import Doubles, Flags, Floats, Ints, Longs, Records, record, take_rows
-from chimein.kernels.decorators import inlined, inner, kernel, step, vector_kernel
+from chimein.kernels.arrays import Doubles, Flags, Floats, Ints, Longs, Records, record
+from chimein.kernels.decorators import inlined, kernel, lending, step, vector_kernel
 from chimein.kernels.lookup import EMPTY, claim, clear, contains, look_up, slot_of
 from chimein.kernels.streams import stream, uniform
 
@@ -17,14 +17,13 @@ __all__ = [
     "clear",
     "contains",
     "inlined",
-    "inner",
     "kernel",
+    "lending",
     "look_up",
     "record",
     "slot_of",
     "step",
     "stream",
-    "take_rows",
     "uniform",
     "vector_kernel",
 ]

@@ -33,14 +33,17 @@ def step(function: Function) -> Function:
     return _for_both(function)
 
 
-def inner(function: Function) -> Function:
-    """A `step` that is meant for other kernels. The name is for the reader: it is compiled alike."""
-    return _for_both(function)
-
-
 def inlined(function: Function) -> Function:
-    """An `inner` step that is copied into its callers: passing its arrays would outweigh its work."""
+    """A `step` that is copied into its callers: passing its arrays would outweigh its work."""
     return _for_both(function, forceinline=True)
+
+
+def lending(function: Function) -> Function:
+    """An `inlined` step that may return a tuple with arrays that it was passed.
+
+    Nothing keeps those alive, so they must be ones that Python passed in, not ones that a kernel made.
+    """
+    return _for_both(function, lends=True, forceinline=True)
 
 
 def _for_python(function: Function, **options: object) -> Function:
@@ -61,7 +64,7 @@ def _widened(value: Any) -> Any:
     return np.float64(value) if type(value) is float else value
 
 
-def _for_both(function: Function, **options: object) -> Function:
+def _for_both(function: Function, lends: bool = False, **options: object) -> Function:
     """One name for two compilations, each made when first needed: for Python, and for other kernels."""
     entry = _for_python(function)
 
@@ -71,11 +74,11 @@ def _for_both(function: Function, **options: object) -> Function:
 
     # An overload gets no entry from Python, which would take longer to compile than most bodies do.
     overload(function, jit_options=_OPTIONS | options, strict=False)(lambda *_: function)
-    _forward(call, function)
+    _forward(call, function, lends)
     return cast(Function, call)
 
 
-def _forward(call: Callable[..., Any], function: Callable[..., Any]) -> None:
+def _forward(call: Callable[..., Any], function: Callable[..., Any], lends: bool) -> None:
     """Make `call` in a kernel run the overload of `function`, with the types that `_parameter` gives."""
     compiled: dict[tuple[Any, ...], tuple[Any, Any]] = {}
 
@@ -88,7 +91,7 @@ def _forward(call: Callable[..., Any], function: Callable[..., Any]) -> None:
                 callee = context.resolve_value_type(function)
                 compiled[parameters] = callee, context.resolve_function_type(callee, parameters, {})
             result = compiled[parameters][1].return_type
-            if borrows(result):
+            if borrows(result) and not lends:
                 raise numba.TypingError(f"{function.__name__} returns a borrowed array; make it a @kernel")
             return result
 

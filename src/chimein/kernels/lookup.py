@@ -3,7 +3,7 @@
 import numpy as np
 
 from chimein.kernels.arrays import Ints, Longs, Records
-from chimein.kernels.decorators import inner, step
+from chimein.kernels.decorators import step
 
 EMPTY = -1
 """Marks a free slot among a hash table's keys."""
@@ -22,7 +22,7 @@ def slot_of(keys: Ints, key: int) -> int:
     return slot
 
 
-@inner
+@step
 def claim(keys: Ints, values: Records, key: int) -> int:
     """The slot of `key`. A new key's record is set to the last of `values`, which is kept blank."""
     slot = slot_of(keys, key)
@@ -32,20 +32,20 @@ def claim(keys: Ints, values: Records, key: int) -> int:
     return slot
 
 
-@inner
+@step
 def look_up(keys: Ints, key: int) -> int:
     """The slot of `key`, or that of the blank record if it was never claimed."""
     slot = slot_of(keys, key)
     return len(keys) if keys[slot] == EMPTY else slot
 
 
-@inner
+@step
 def clear(keys: Ints) -> None:
     for slot in range(len(keys)):
         keys[slot] = EMPTY
 
 
-@inner
+@step
 def contains(ordered: Longs, value: int) -> bool:
     low, high = 0, len(ordered)
     while low < high:

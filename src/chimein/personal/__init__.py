@@ -1,11 +1,11 @@
 """Personal language models, enriched from friends' posts (Huang et al. 2016).
 
-`PersonalLanguageModel` is the public class. A model that has a `History` of its own uses the pieces:
+`PersonalLanguageModel` is the public class. A model that has an `Index` of its own uses the pieces:
 
-    parameters = learn(history, before=row, seed=0)    # Later, parameters.recounted(history).
-    documents = DocumentTerms(history, parameters)     # Each post's terms, kept up to date.
+    parameters = learn(index, before=row, seed=0)    # Later, parameters.recounted(index).
+    documents = DocumentTerms.of(index, parameters)  # Later, documents.following(index).
     work = Workspace.of(own=24, friends=24, terms=48)  # One per thread.
-    left = enrich(history.view, documents.view, parameters.weights, member, moment, work)  # Also in kernels.
+    left = enrich(index.view, documents.view, parameters.weights, member, moment, work)  # Also in kernels.
     slot = slot_of(work.keys, term)                    # If work.keys[slot] == term, then P'[u](term) is:
     work.mass[slot, OWN] + work.mass[slot, FRIENDS] + left * documents.view.probability[term]
     documents.spellings(terms, rows), profile_of(documents, member)  # For people to read.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from chimein.history import History
 from chimein.ids import NOBODY
+from chimein.index import Index
 from chimein.kernels import Doubles, Longs
 from chimein.personal.background import Background
 from chimein.personal.fitting import most_probable
@@ -41,7 +41,7 @@ class AuthorshipFeatures:
     the member's friends, and their own name.
     """
 
-    def __init__(self, texts: Texts, history: History, background: Background) -> None:
+    def __init__(self, texts: Texts, index: Index, background: Background) -> None:
         counts = texts.counts()
         counts.data *= background.counts[counts.indices] > 0
         self._words: Doubles = counts.sum(axis=1)
@@ -52,9 +52,9 @@ class AuthorshipFeatures:
         self._tokens = tokens = texts.tokens
         self._text_of = np.repeat(np.arange(len(tokens)), np.diff(tokens.offsets))
         distinct, place = np.unique(tokens.ids, return_inverse=True)
-        handles = np.array(
-            [history.mentions.handles.find(tokens.lexicon[token]) for token in distinct.tolist()], int
-        )[place]
+        handles = np.array([index.handles.find(tokens.lexicon[token]) for token in distinct.tolist()], int)[
+            place
+        ]
         self._handles, self._mentioned_in = handles[handles != NOBODY], self._text_of[handles != NOBODY]
 
     def evidence(self, mixture: PostMixture) -> Doubles:
@@ -82,7 +82,7 @@ class AuthorshipFeatures:
 
     def _name(self, near: Neighbourhood) -> Doubles:
         """The rarity of the rarest part of the member's name that each text holds."""
-        name = near.history.name_of(near.member) if near.member != NOBODY else ""
+        name = near.index.name_of(near.member) if near.member != NOBODY else ""
         parts = [part for part in _NAME_BREAK.split(name) if len(part) >= _SHORTEST_NAME]
         rarity, counts = np.zeros(len(self._root)), near.background.counts
         for part in map(str.lower, parts):

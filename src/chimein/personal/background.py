@@ -43,10 +43,10 @@ class Tally:
 
     @classmethod
     def of(cls, documents: DocumentTerms, rows: Ints) -> "Tally":
-        authors = documents.history.posts["author"][rows]
+        authors = documents.index.posts["author"][rows]
         order = np.argsort(authors, kind="stable")
         terms = np.zeros((3, len(documents.parameters.vocabulary)), np.int64)
-        members = np.zeros(len(documents.history.members), np.int64)
+        members = np.zeros(len(documents.index.members), np.int64)
         _tally(documents.view, rows[order], authors[order], terms, members, np.full(terms.shape[1], NOBODY))
         return cls(terms, members)
 
@@ -69,7 +69,7 @@ def _tally(
     """Add the posts to the counts. `rows` are grouped by author, so `last` shows a term's new authors."""
     for post in range(len(rows)):
         row, author = rows[post], authors[post]
-        for i in range(documents.spans[row, 0], documents.spans[row, 1]):
+        for i in range(documents.offsets[row], documents.offsets[row + 1]):
             term = documents.items[i].term
             if term < len(last):
                 terms[_USES, term] += int(documents.items[i].share * documents.words[row] + 0.5)

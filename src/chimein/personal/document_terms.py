@@ -1,25 +1,28 @@
 """The document-term matrix: each post's distinct terms, and the share of the post that each is (P[d])."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
 
 from chimein import parallel
-from chimein.history import Column, History, Ragged
 from chimein.ids import NOBODY, Ids
+from chimein.index import Index
 from chimein.kernels import EMPTY, Doubles, Ints, Longs, Records, kernel, record, slot_of, step
 from chimein.personal.parameters import Parameters
+from chimein.storage.arrays import Column, Contents, Ragged, checked
 
 ITEM = record(term=np.int32, share=np.float32)
 _SHARD_POSTS = 65_536
 
 
 class DocumentTermsView(NamedTuple):
-    """The matrix for kernels. Post `row` is `items[spans[row, 0]:spans[row, 1]]`, by first appearance."""
+    """The matrix for kernels. Post `row` is `items[offsets[row]:offsets[row + 1]]`, by first appearance."""
 
-    spans: Longs
+    offsets: Longs
     items: Records
     words: Ints  # Per post: its terms, repeats included.
     probability: Doubles  # Per term: the community's model, or a floor for a term outside it.
@@ -33,54 +36,67 @@ class Matrix(NamedTuple):
     indptr: Ints
 
 
+@dataclass(frozen=True, eq=False)
 class DocumentTerms:
-    """A document-term matrix with a row for each post, kept up to date as the history changes.
+    """A document-term matrix with a row for each of one index's.
 
     `terms` starts with the vocabulary. Terms outside it follow, in the order in which they were met.
     """
 
-    def __init__(self, history: History, parameters: Parameters, *, attach: bool = True) -> None:
-        """Without `attach`, only the posts given to `add` are indexed."""
-        self.history, self.parameters = history, parameters
-        self.terms = Ids(parameters.vocabulary.terms)
-        self._items, self._words = Ragged(ITEM), Column(np.int32)
-        self._term_of_token, self._probability = Column(np.int32), Column(np.float64)
-        self._probability.extend(parameters.vocabulary.probability)
-        if attach:
-            history.attach(self)
+    index: Index
+    parameters: Parameters
+    terms: Ids
+    items: Ragged
+    words: Column
+    term_of_token: Column
+    probability: Column
 
-    @property
+    @classmethod
+    def of(cls, index: Index, parameters: Parameters) -> "DocumentTerms":
+        vocabulary, columns = parameters.vocabulary, (Column.empty(np.int32), Column.empty(np.int32))
+        blank = cls(
+            index,
+            parameters,
+            Ids(vocabulary.terms),
+            Ragged.empty(ITEM),
+            *columns,
+            Column(vocabulary.probability),
+        )
+        return blank.following(index)
+
+    def following(self, index: Index) -> "DocumentTerms":
+        """The matrix of a later version of the index."""
+        if index.log is not self.index.log:  # It is a new snapshot, whose rows are numbered anew.
+            return self.of(index, self.parameters)
+        vocabulary, items, words = self.parameters.vocabulary, self.items, self.words
+        term_of_token, probability = self.term_of_token, self.probability
+        if unseen := index.lexicon.since(len(term_of_token)):
+            term_of_token = term_of_token.extended(self.terms.add_all(vocabulary.terms_of(unseen)))
+            probability = probability.extended(np.full(len(self.terms) - len(probability), vocabulary.floor))
+        rows = np.arange(len(words), len(index.rows), dtype=np.int32)
+
+        def count(shard: slice) -> tuple[Records, Longs, Ints]:
+            tokens = index.tokens(rows[shard])
+            return _count(term_of_token.array.take(tokens.ids), tokens.offsets)
+
+        for some, offsets, counts in parallel.each(count, parallel.even_shards(len(rows), _SHARD_POSTS)):
+            items, words = items.extended(some, offsets), words.extended(counts)
+        return replace(
+            self, index=index, items=items, words=words, term_of_token=term_of_token, probability=probability
+        )
+
+    @cached_property
     def view(self) -> DocumentTermsView:
-        return DocumentTermsView(*self._items.view, self._words.array, self._probability.array)
-
-    @property
-    def term_of_token(self) -> Ints:
-        return self._term_of_token.array
+        columns = self.items.offsets, self.items.items, self.words, self.probability
+        return DocumentTermsView(*(column.array for column in columns))
 
     def __getitem__(self, row: int) -> Records:
-        return self._items[row]
-
-    def add(self, rows: Ints) -> None:
-        self._meet_new_tokens()
-
-        def count(shard: slice) -> tuple[Ints, tuple[Records, Longs, Ints]]:
-            tokens = self.history.tokens(rows[shard])
-            return rows[shard], _count(self._term_of_token.array.take(tokens.ids), tokens.offsets)
-
-        for part, (items, offsets, words) in parallel.each(
-            count, parallel.even_shards(len(rows), _SHARD_POSTS)
-        ):
-            self._items.put(part, items, offsets)
-            self._words.put(part, words)
-
-    def remove(self, rows: Ints) -> None:
-        self._items.put(rows, np.empty(0, ITEM), np.zeros(len(rows) + 1, np.int64))
-        self._words.put(rows, 0)
+        return self.items[row]
 
     def matrix(self, rows: Ints, listed: int) -> tuple[Matrix, Doubles]:
         """P[d] of each of `rows` over the first `listed` terms, and the share of its words among those."""
         view = self.view
-        size = int((view.spans[rows, 1] - view.spans[rows, 0]).sum())
+        size = int((view.offsets[rows + 1] - view.offsets[rows]).sum())
         data, indices, indptr = np.empty(size), np.empty(size, np.int32), np.zeros(len(rows) + 1, np.int32)
         shares = np.zeros(len(rows))
         _fill(view, np.ascontiguousarray(rows), listed, Matrix(data, indices, indptr), shares)
@@ -88,18 +104,46 @@ class DocumentTerms:
 
     def spellings(self, terms: Sequence[int], rows: Ints) -> list[str]:
         """Each term as the posts at `rows` most often write it, or its stem if they do not."""
-        tokens = self.history.tokens(rows).ids
-        written, lexicon = self.term_of_token[tokens], self.history.lexicon
+        tokens = self.index.tokens(rows).ids
+        written, lexicon = self.term_of_token.array[tokens], self.index.lexicon
         uses = [tokens[written == term].tolist() for term in terms]
         return [
             lexicon[mode(used)] if used else self.terms[term] for term, used in zip(terms, uses, strict=True)
         ]
 
-    def _meet_new_tokens(self) -> None:
-        vocabulary = self.parameters.vocabulary
-        if new := self.history.lexicon.names[len(self._term_of_token) :]:
-            self._term_of_token.extend(self.terms.add_all(vocabulary.terms_of(new)))
-            self._probability.extend(np.full(len(self.terms) - len(self._probability), vocabulary.floor))
+    def without_unused_terms(self) -> "DocumentTerms":
+        """Of a snapshot: with a placeholder for each term that only removed posts had."""
+        vocabulary, used = self.parameters.vocabulary, np.zeros(len(self.terms), bool)
+        used[self.view.items["term"]] = True
+        if used[: len(vocabulary)].all():
+            return self
+        terms = [
+            term if kept else f" {n}"
+            for n, (term, kept) in enumerate(zip(self.terms.names, used, strict=True))
+        ]
+        parameters = replace(self.parameters, vocabulary=replace(vocabulary, terms=terms[: len(vocabulary)]))
+        return replace(self, parameters=parameters, terms=Ids(terms))
+
+    def to_contents(self) -> Contents:
+        columns = {"words": self.words, "term_of_token": self.term_of_token, "probability": self.probability}
+        return {"terms": self.terms.to_contents(), "items": vars(self.items), **columns}
+
+    @classmethod
+    def from_contents(cls, contents: Contents, index: Index, parameters: Parameters) -> "DocumentTerms":
+        terms, items = (
+            Ids.from_contents(contents["terms"]),
+            Ragged(**contents["items"]).checked(ITEM, len(index.rows)),
+        )
+        checked(items.items.array["term"], np.int32, None, within=range(len(terms)))
+        return cls(
+            index,
+            parameters,
+            terms,
+            items,
+            contents["words"].checked(np.int32, len(index.rows)),
+            contents["term_of_token"].checked(np.int32, len(index.lexicon), within=range(NOBODY, len(terms))),
+            contents["probability"].checked(np.float64, len(terms)),
+        )
 
 
 @step
@@ -107,7 +151,7 @@ def _fill(documents: DocumentTermsView, rows: Ints, listed: int, matrix: Matrix,
     end = 0
     for post in range(len(rows)):
         start, share = end, 0.0
-        for i in range(documents.spans[rows[post], 0], documents.spans[rows[post], 1]):
+        for i in range(documents.offsets[rows[post]], documents.offsets[rows[post] + 1]):
             item = documents.items[i]
             if item.term < listed:
                 matrix.data[end], matrix.indices[end] = item.share, item.term

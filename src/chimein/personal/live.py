@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chimein.history import HistoryView, Moment, before
+from chimein.index import IndexView, Moment, timeline
 from chimein.kernels import EMPTY, Doubles, Ints, Records, inlined, slot_of, step
 from chimein.personal.document_terms import DocumentTermsView
 from chimein.personal.mixing import FRIENDS, OWN, apportion, field_of
+from chimein.personal.parameters import LIVE_FEATURES
 from chimein.personal.relevant import FRIEND, find_friends, friends_posts, own_posts, shares_conversation
 
-FEATURES = 5
 _BASE = 2  # The column of `mass` that holds P[u] while similarities are taken.
 _HOUR = 3600.0
 
@@ -43,7 +43,7 @@ class Workspace(NamedTuple):
             np.zeros(posts, np.int32),
             np.zeros(2, np.int32),
             np.zeros(posts),
-            np.zeros((posts, FEATURES)),
+            np.zeros((posts, LIVE_FEATURES)),
             np.zeros(friends, FRIEND),
             terms,
         )
@@ -51,7 +51,7 @@ class Workspace(NamedTuple):
 
 @step
 def enrich(
-    history: HistoryView,
+    index: IndexView,
     documents: DocumentTermsView,
     weights: Doubles,
     member: int,
@@ -62,8 +62,8 @@ def enrich(
 
     P'[u](term) is its two masses plus that share of `documents.probability[term]`. Any `member` is valid.
     """
-    gather(history, member, moment, work)
-    describe(history, documents, moment, work)
+    gather(index, member, moment, work)
+    describe(index, documents, moment, work)
     own = work.sizes[OWN]
     count = own + work.sizes[FRIENDS]
     for i in range(count):
@@ -76,17 +76,17 @@ def enrich(
 
 
 @step
-def gather(history: HistoryView, member: int, moment: Moment, work: Workspace) -> None:
+def gather(index: IndexView, member: int, moment: Moment, work: Workspace) -> None:
     """Choose the member's and their friends' posts, and put them in `work.rows` and `work.sizes`."""
     room = len(work.friends)
-    own = own_posts(history, member, moment, work.rows[: len(work.rows) - room])
-    friends = find_friends(history, member, work.rows[:own], moment, work.friends)
+    own = own_posts(index, member, moment, work.rows[: len(work.rows) - room])
+    friends = find_friends(index, member, work.rows[:own], moment, work.friends)
     work.sizes[OWN] = own
-    work.sizes[FRIENDS] = friends_posts(history, work.friends[:friends], moment, work.rows[own : own + room])
+    work.sizes[FRIENDS] = friends_posts(index, work.friends[:friends], moment, work.rows[own : own + room])
 
 
 @step
-def describe(history: HistoryView, documents: DocumentTermsView, moment: Moment, work: Workspace) -> None:
+def describe(index: IndexView, documents: DocumentTermsView, moment: Moment, work: Workspace) -> None:
     """Compute `work.features` for the chosen posts. This clears the last member's terms from `work`."""
     own, count = work.rows[: work.sizes[OWN]], work.sizes[OWN] + work.sizes[FRIENDS]
     for slot in range(len(work.keys)):
@@ -97,22 +97,21 @@ def describe(history: HistoryView, documents: DocumentTermsView, moment: Moment,
     # Ages run from the newest post drawn on, so that a model changes only when its posts do.
     newest = -math.inf
     for i in range(count):
-        newest = max(newest, history.posts[work.rows[i]].time)
+        newest = max(newest, index.posts[work.rows[i]].time)
     for i in range(count):
         row, theirs = work.rows[i], i >= len(own)
-        first, last = before(history.by_author, history.posts[row].author, moment)
         work.features[i, 0] = math.log(max(documents.words[row], 1))
-        work.features[i, 1] = math.log1p((newest - history.posts[row].time) / _HOUR)
-        work.features[i, 2] = math.log(last - first)
+        work.features[i, 1] = math.log1p((newest - index.posts[row].time) / _HOUR)
+        work.features[i, 2] = math.log(timeline(index.by_author, index.posts[row].author, moment).length)
         work.features[i, 3] = _cosine(documents, row, square, work) if theirs else 0.0
-        work.features[i, 4] = theirs and shares_conversation(history.posts, row, own)
+        work.features[i, 4] = theirs and shares_conversation(index.posts, row, own)
 
 
 @inlined
 def _pour(documents: DocumentTermsView, row: int, share: float, column: int, work: Workspace) -> float:
     """Add `share` of the post's model to a column of the table. Returns the rise in its sum of squares."""
-    start = documents.spans[row, 0]
-    end = min(documents.spans[row, 1], start + work.terms)
+    start = documents.offsets[row]
+    end = min(documents.offsets[row + 1], start + work.terms)
     read = rise = 0.0
     for i in range(start, end):
         read += documents.items[i].share
@@ -131,7 +130,7 @@ def _pour(documents: DocumentTermsView, row: int, share: float, column: int, wor
 def _cosine(documents: DocumentTermsView, row: int, base_square: float, work: Workspace) -> float:
     product = square = 0.0
     for i in range(
-        documents.spans[row, 0], min(documents.spans[row, 1], documents.spans[row, 0] + work.terms)
+        documents.offsets[row], min(documents.offsets[row + 1], documents.offsets[row] + work.terms)
     ):
         share, slot = documents.items[i].share, slot_of(work.keys, documents.items[i].term)
         square += share * share

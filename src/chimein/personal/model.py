@@ -1,22 +1,23 @@
-"""The public class: settings, a history, and members' models built from it on demand."""
+"""The public class: settings, an index of posts, and members' models built from it on demand."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, Self, get_args
+from weakref import WeakSet
 
 import numpy as np
 import scipy
 
 from chimein import progress
-from chimein.community import Community
+from chimein.community import Community, events_in
 from chimein.errors import UnknownIdError, require
-from chimein.history import History, parse_events
+from chimein.events.schema import Events
 from chimein.ids import NOBODY
+from chimein.index import Index, IndexWriter
 from chimein.kernels import Doubles, Ints
 from chimein.model import Model
-from chimein.modelfile import Contents
 from chimein.personal.attribution import AuthorshipFeatures, Guess
 from chimein.personal.background import Background, Tally
 from chimein.personal.bigrams import BigramCounts
@@ -40,6 +41,7 @@ from chimein.personal.shared import Shared, learn_shared
 from chimein.personal.smoothing import SMOOTHERS, Base, smoothed_base
 from chimein.personal.texts import Texts
 from chimein.personal.vocabulary import TermVocabulary
+from chimein.storage.arrays import Contents, checked
 
 WeightingName = Literal["shared", "fgm", "lr", "ps", "cosine", "base"]
 Words = Literal["all", "content"]
@@ -47,12 +49,31 @@ Words = Literal["all", "content"]
 _SHARED_POSTS, _PAPERS_POSTS, _MOST_SEARCHED_POSTS = 8192, 250, 2000
 
 
+class _Posts:
+    """The latest document-term matrix for one vocabulary. Variants with another share its writer."""
+
+    def __init__(self, writer: IndexWriter, parameters: Parameters, beside: "_Posts | None" = None) -> None:
+        self.writer, self.documents = writer, DocumentTerms.of(writer.index, parameters)
+        self._variants: WeakSet[_Posts] = WeakSet() if beside is None else beside._variants
+        self._variants.add(self)
+
+    def observe(self, events: Events) -> None:
+        self.writer.observe(events)
+        self.writer.tidy()
+        for variant in self._variants:
+            variant.documents = variant.documents.following(self.writer.index)
+
+
 @dataclass(frozen=True, eq=False)
 class _State:
-    documents: DocumentTerms
+    posts: _Posts
     background: Background
     shared: Shared | None
     pairs: BigramCounts | None
+
+    @property
+    def documents(self) -> DocumentTerms:
+        return self.posts.documents
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -101,31 +122,28 @@ class PersonalLanguageModel(Model[_State]):
     def fit(self, community: Community) -> Self:
         self._check(community)
         with progress.stage("Learning members' language"):
-            return self._learn(self._index(History(community)))
+            return self._learn(self._index(IndexWriter.of(community)))
 
     def variant(self, **settings: Any) -> Self:
         """A fitted model with other settings, without reading the text again.
 
-        The two share one history, so what one observes both know. They share the vocabulary too, unless
+        The two share their posts, so what one observes both know. They share the vocabulary too, unless
         `words` or `min_count` differs.
         """
         other, state = replace(self, **settings), self._state
         if settings.keys() <= {"smoother", "smoothing"}:  # Nothing that is learned depends on these.
             return other._adopt(state)
         if (other.words, other.min_count) != (self.words, self.min_count):
-            return other._learn(other._index(state.documents.history))
-        return other._learn(state.documents, state)
+            return other._learn(other._index(state.posts.writer, state.posts))
+        return other._learn(state.posts, state)
 
     def observe(self, posts: Any = (), follows: Any = ()) -> None:
         """Take in new posts and follows, as records or data frames. Members' models follow at once."""
-        history, events = self._state.documents.history, parse_events(posts, follows)
-        history.observe(events.posts)
-        history.remove(history.held(events.withdrawn))
-        history.follows.observe(events.follows)
+        self._state.posts.observe(events_in(posts, follows))
 
     @property
     def simulated(self) -> bool:
-        return self._state.documents.history.simulated
+        return self._state.documents.index.simulated
 
     @property
     def vocabulary(self) -> list[str]:
@@ -135,7 +153,9 @@ class PersonalLanguageModel(Model[_State]):
     @property
     def members(self) -> list[str]:
         """Everyone who has posted, follows or is followed."""
-        return sorted(self._state.documents.history.members.names)
+        index = self._state.documents.index
+        lines = index.by_author, index.follows.by_follower, index.follows.by_followee
+        return sorted(index.members[member] for member in set().union(*(each.keys() for each in lines)))
 
     def member(
         self,
@@ -185,12 +205,12 @@ class PersonalLanguageModel(Model[_State]):
         named = {each.user if isinstance(each, MemberModel) else str(each): each for each in candidates}
         require(bool(named), "give at least one candidate")
         state, read = self._state, Texts.read(self._state.documents, texts)
-        authorship = AuthorshipFeatures(read, state.documents.history, state.background)
+        authorship = AuthorshipFeatures(read, state.documents.index, state.background)
         scores = np.empty((read.shape[0], len(named)))
         for column, (user, given) in zip(scores.T, progress.track(named.items(), "Scoring"), strict=True):
             model = given if isinstance(given, MemberModel) else self.member(user)
             require(
-                model._documents is state.documents,
+                model._documents.parameters is state.documents.parameters,
                 f"the model of {user!r} has another vocabulary; use `variant`",
             )
             if state.shared is None or self.order > 1:
@@ -212,45 +232,44 @@ class PersonalLanguageModel(Model[_State]):
         most = 8 * _SHARED_POSTS if self.weighting == "shared" else _MOST_SEARCHED_POSTS
         require(1 <= posts <= most, f"{self.weighting!r} takes 1 to {most:,} relevant posts, not {posts:,}")
 
-    def _index(self, history: History) -> DocumentTerms:
+    def _index(self, writer: IndexWriter, beside: _Posts | None = None) -> _Posts:
+        index = writer.index
         vocabulary = TermVocabulary.of(
-            history.tokens(history.rows), self.min_count, every_token=self.words == "all"
+            index.tokens(index.shown), self.min_count, every_token=self.words == "all"
         )
-        return DocumentTerms(history, Parameters(vocabulary, prior_weights(0)))
+        return _Posts(writer, Parameters(vocabulary, prior_weights(0)), beside)
 
-    def _learn(self, documents: DocumentTerms, known: _State | None = None) -> Self:
-        history, shared, pairs = documents.history, None, None
+    def _learn(self, posts: _Posts, known: _State | None = None) -> Self:
+        documents, index, shared, pairs = posts.documents, posts.writer.index, None, None
         if known is None or self.weighting == "shared":
-            tally = Tally.of(documents, history.rows)
+            tally = Tally.of(documents, index.shown)
         if self.weighting == "shared":
-            shared = learn_shared(documents, tally, self._factors, partial(self._gather, history), self.seed)
+            shared = learn_shared(documents, tally, self._factors, partial(self._gather, index), self.seed)
         if self.order > 1:
             pairs = (known and known.pairs) or BigramCounts.of(
-                Texts.posted(documents, history.rows), np.ones(len(history))
+                Texts.posted(documents, index.shown), np.ones(index.everything.count(0))
             )
-        return self._adopt(
-            _State(documents, known.background if known else tally.background(), shared, pairs)
-        )
+        return self._adopt(_State(posts, known.background if known else tally.background(), shared, pairs))
 
-    def _gather(self, history: History, member: int, own: Ints) -> Ints:
+    def _gather(self, index: Index, member: int, own: Ints) -> Ints:
         if self.weighting == "base":
             return own[:0]
         shared = self.weighting == "shared"
         relevant = self.relevant or ("circle" if shared else "friends")
         return relevant_posts(
-            history, member, own, relevant, self.max_posts or (_SHARED_POSTS if shared else _PAPERS_POSTS)
+            index, member, own, relevant, self.max_posts or (_SHARED_POSTS if shared else _PAPERS_POSTS)
         )
 
     def _neighbourhood(self, user: str, posts: Sequence[str] | None) -> Neighbourhood:
-        state, history = self._state, self._state.documents.history
-        member = history.members.find(str(user))
-        own = latest_posts(history, member)
+        state, index = self._state, self._state.documents.index
+        member = index.members.find(str(user))
+        own = latest_posts(index, member)
         if posts is None:
-            relevant = self._gather(history, member, own)
+            relevant = self._gather(index, member, own)
         else:
             posts = list(dict.fromkeys(posts))
             self._check_size(len(posts) or 1)
-            relevant = history.post_ids.find_all(posts)
+            relevant = np.fromiter(map(state.posts.writer.shown_row, posts), np.int32)
             if NOBODY in relevant:
                 raise UnknownIdError(f"no post has the id {posts[relevant.argmin()]!r}")
         return Neighbourhood(state.documents, state.background, member, own, relevant)
@@ -304,7 +323,7 @@ class PersonalLanguageModel(Model[_State]):
 
     def _dump(self, state: _State) -> Contents:
         return {
-            "history": state.documents.history.to_contents(),
+            **state.posts.writer.snapshot().to_contents(),
             "vocabulary": state.documents.parameters.vocabulary.to_contents(),
             # "clannishness" is the key that format 1 gives to specificity.
             "background": {"counts": state.background.counts, "clannishness": state.background.specificity},
@@ -314,9 +333,16 @@ class PersonalLanguageModel(Model[_State]):
 
     def _restore(self, contents: Contents) -> _State:
         parameters = Parameters(TermVocabulary.from_contents(contents["vocabulary"]), prior_weights(0))
+        terms, background, pairs = len(parameters.vocabulary), contents["background"], contents["pairs"]
+        if pairs:
+            keys = checked(pairs["keys"], np.int64, None, within=range(max(terms, 1) << 32))
+            pairs = BigramCounts(keys, checked(pairs["counts"], np.float64, len(keys)))
         return _State(
-            DocumentTerms(History.from_contents(contents["history"]), parameters),
-            Background(contents["background"]["counts"], contents["background"]["clannishness"]),
+            _Posts(IndexWriter.from_contents(contents), parameters),
+            Background(
+                checked(background["counts"], np.int64, terms),
+                checked(background["clannishness"], np.float64, terms),
+            ),
             contents["shared"] and Shared.from_contents(contents["shared"], self._factors),
-            contents["pairs"] and BigramCounts(**contents["pairs"]),
+            pairs,
         )

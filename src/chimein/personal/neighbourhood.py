@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import scipy
 
-from chimein.history import ALWAYS, History, HistoryView, Moment
 from chimein.ids import NOBODY
+from chimein.index import ALWAYS, Index, IndexView, Moment
 from chimein.kernels import Doubles, Flags, Ints, Longs, Records, kernel
 from chimein.personal.background import Background
 from chimein.personal.document_terms import DocumentTerms
@@ -41,13 +41,13 @@ class Neighbourhood:
     def __init__(
         self, documents: DocumentTerms, background: Background, member: int, own: Ints, relevant: Ints
     ) -> None:
-        self.documents, self.history, self.background, self.member = (
+        self.documents, self.index, self.background, self.member = (
             documents,
-            documents.history,
+            documents.index,
             background,
             member,
         )
-        self.friends = friends_of(self.history, member, own)["member"]
+        self.friends = friends_of(self.index, member, own)["member"]
         rows = np.concatenate([own, relevant])
         matrix, listed = documents.matrix(rows, len(background.counts))
         worded = listed > 0
@@ -55,7 +55,7 @@ class Neighbourhood:
         self.listed: Doubles = listed[worded]
         """The share of each post's words that are in the vocabulary."""
         self.words: Doubles = (documents.view.words[self.rows] * self.listed).round()
-        self.posts: Records = self.history.posts.take(self.rows)
+        self.posts: Records = self.index.posts.take(self.rows)
         """A record for each post, with the fields time, author, conversation, channel and shares."""
         parts = matrix.data, matrix.indices, matrix.indptr[np.append(True, worded)]
         self.matrix = scipy.sparse.csr_array(parts, (len(self.rows), len(background.counts)))
@@ -86,19 +86,19 @@ class Neighbourhood:
 
     @cached_property
     def authors_friends(self) -> Ties:
-        return ties_of(self.history, self.authors, followers=False)
+        return ties_of(self.index, self.authors, followers=False)
 
     @cached_property
     def authors_followers(self) -> Ties:
-        return ties_of(self.history, self.authors, followers=True)
+        return ties_of(self.index, self.authors, followers=True)
 
     @cached_property
     def followers(self) -> Longs:
-        return ties_of(self.history, np.array([self.member]), followers=True).member
+        return ties_of(self.index, np.array([self.member]), followers=True).member
 
     @cached_property
     def mentioning(self) -> Flags:
-        return np.isin(self.rows, mentions_of(self.history, self.member))
+        return np.isin(self.rows, mentions_of(self.index, self.member))
 
     def count(self, ties: Ties, among: Longs | None = None) -> Doubles:
         """For each post: how many `ties` its author has, in all or `among` some members."""
@@ -106,41 +106,39 @@ class Neighbourhood:
         return np.bincount(of, minlength=len(self.authors))[self.author_of].astype(np.float64)
 
 
-def latest_posts(history: History, member: int) -> Ints:
-    return history.by_author[member][::-1][:MOST_OWN_POSTS].copy()
+def latest_posts(index: Index, member: int) -> Ints:
+    return index.by_author.latest(member, MOST_OWN_POSTS)[::-1].copy()
 
 
-def friends_of(history: History, member: int, own: Ints) -> Records:
+def friends_of(index: Index, member: int, own: Ints) -> Records:
     friends = np.zeros(MOST_FRIENDS, FRIEND)
-    return friends[: find_friends(history.view, member, own, ALWAYS, friends)]
+    return friends[: find_friends(index.view, member, own, ALWAYS, friends)]
 
 
-def ties_of(history: History, members: Longs, *, followers: bool) -> Ties:
+def ties_of(index: Index, members: Longs, *, followers: bool) -> Ties:
     """Each of `members`' friends, or else their followers."""
     room, own = np.zeros(MOST_FRIENDS, FRIEND), np.zeros(_POSTS_FOR_TIES, np.int32)
-    return Ties(*_ties(history.view, members, followers, ALWAYS, room, own))
+    return Ties(*_ties(index.view, members, followers, ALWAYS, room, own))
 
 
-def mentions_of(history: History, member: int) -> Ints:
-    handle = (
-        history.mentions.handles.find(mention_of(history.name_of(member))) if member != NOBODY else NOBODY
-    )
-    return history.mentions.by_handle[handle][::-1][:_MOST_MENTIONS]
+def mentions_of(index: Index, member: int) -> Ints:
+    handle = index.handles.find(mention_of(index.name_of(member))) if member != NOBODY else NOBODY
+    return index.by_handle.latest(handle, _MOST_MENTIONS)[::-1]
 
 
-def relevant_posts(history: History, member: int, own: Ints, relevant: Relevant, most: int) -> Ints:
+def relevant_posts(index: Index, member: int, own: Ints, relevant: Relevant, most: int) -> Ints:
     """Up to `most` posts by others, for a member who has written `own` (newest first)."""
-    people, near = friends_of(history, member, own), [own[:0]]
+    people, near = friends_of(index, member, own), [own[:0]]
     if relevant == "friends-of-friends":
-        people = _joined(people, ties_of(history, people["member"].copy(), followers=False).member, member)
+        people = _joined(people, ties_of(index, people["member"].copy(), followers=False).member, member)
     elif relevant == "circle":
-        people = _joined(people, ties_of(history, np.array([member]), followers=True).member, member)
-        near = [mentions_of(history, member), *(_around(history, row) for row in own[:_THREADS])]
+        people = _joined(people, ties_of(index, np.array([member]), followers=True).member, member)
+        near = [mentions_of(index, member), *(_around(index, row) for row in own[:_THREADS])]
     people = people[:most]
     rows = np.zeros(min(most, POSTS_PER_FRIEND * len(people)), np.int32)
-    rows = np.concatenate([*near, rows[: friends_posts(history.view, people, ALWAYS, rows)]])
+    rows = np.concatenate([*near, rows[: friends_posts(index.view, people, ALWAYS, rows)]])
     rows = rows[_firsts(rows)]
-    return rows.compress(history.posts["author"][rows] != member)[:most]
+    return rows.compress(index.posts["author"][rows] != member)[:most]
 
 
 def _joined(friends: Records, others: Longs, member: int) -> Records:
@@ -155,26 +153,25 @@ def _firsts(values: Ints | Longs) -> Longs:
     return np.sort(np.unique(values, return_index=True)[1])
 
 
-def _around(history: History, row: int) -> Ints:
-    post = history.posts[row]
-    at = history.by_conversation.times(post["conversation"]).searchsorted(post["time"])
-    return history.by_conversation[post["conversation"]][
-        max(at - _POSTS_EITHER_SIDE, 0) : at + _POSTS_EITHER_SIDE + 1
-    ]
+def _around(index: Index, row: int) -> Ints:
+    post = index.posts[row]
+    at = index.by_conversation.count(post["conversation"], Moment(float(post["time"]), 0))
+    start, stop = max(at - _POSTS_EITHER_SIDE, 0), at + _POSTS_EITHER_SIDE + 1
+    return index.by_conversation.between(post["conversation"], start, stop)
 
 
 @kernel
 def _ties(
-    history: HistoryView, members: Longs, followers: bool, moment: Moment, room: Records, own: Ints
+    index: IndexView, members: Longs, followers: bool, moment: Moment, room: Records, own: Ints
 ) -> tuple[Longs, Longs]:
     of, tied = np.empty(len(members) * len(room), np.int64), np.empty(len(members) * len(room), np.int64)
     total = 0
     for i in range(len(members)):
         if followers:
-            count = find_follows(history, history.by_followee, members[i], moment, room)
+            count = find_follows(index, index.by_followee, members[i], moment, room)
         else:
-            posts = own_posts(history, members[i], moment, own)
-            count = find_friends(history, members[i], own[:posts], moment, room)
+            posts = own_posts(index, members[i], moment, own)
+            count = find_friends(index, members[i], own[:posts], moment, room)
         for k in range(count):
             of[total], tied[total] = i, room[k].member
             total += 1

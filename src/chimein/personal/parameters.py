@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from chimein.history import History
+import numpy as np
+
+from chimein.index import Index
 from chimein.kernels import Doubles
-from chimein.modelfile import Contents
+from chimein.personal.mixing import prior_weights
 from chimein.personal.vocabulary import TermVocabulary
+from chimein.storage.arrays import Contents, checked
 
 MIN_COUNT = 2
+LIVE_FEATURES = 5
+"""The number of features by which `enrich` weighs a post."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,13 +21,14 @@ class Parameters:
     weights: Doubles
     """The weights of own and of friends' posts, (2, features + 3), as `mixing` lays them out."""
 
-    def recounted(self, history: History) -> "Parameters":
-        """The same weights, with the word frequencies of all of `history`."""
-        return replace(self, vocabulary=TermVocabulary.of(history.tokens(history.rows), MIN_COUNT))
+    def recounted(self, index: Index) -> "Parameters":
+        """The same weights, with the word frequencies of all of `index`."""
+        return replace(self, vocabulary=TermVocabulary.of(index.tokens(index.shown), MIN_COUNT))
 
     def to_contents(self) -> Contents:
         return {"vocabulary": self.vocabulary.to_contents(), "weights": self.weights}
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "Parameters":
-        return cls(TermVocabulary.from_contents(contents["vocabulary"]), contents["weights"])
+        weights = checked(contents["weights"], np.float64, *prior_weights(LIVE_FEATURES).shape)
+        return cls(TermVocabulary.from_contents(contents["vocabulary"]), weights)

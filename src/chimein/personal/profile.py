@@ -4,9 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from chimein.history import ALWAYS
+from chimein.index import ALWAYS
 from chimein.kernels import Doubles, Ints
 from chimein.personal.document_terms import DocumentTerms
 from chimein.personal.live import Workspace, enrich
@@ -30,7 +29,7 @@ class LanguageProfile:
         cls, documents: DocumentTerms, member: int, rows: Ints, shares: Doubles, k: int
     ) -> "LanguageProfile":
         """Profile the model that gives `shares` to the posts at `rows`, and the rest to the community."""
-        history, (matrix, _) = documents.history, documents.matrix(rows, len(documents.terms))
+        index, (matrix, _) = documents.index, documents.matrix(rows, len(documents.terms))
         terms, first, place = np.unique(matrix.indices, return_index=True, return_inverse=True)
         mass = np.bincount(place, matrix.data * np.repeat(shares, np.diff(matrix.indptr)))
         usual = documents.view.probability[terms]
@@ -43,27 +42,21 @@ class LanguageProfile:
 
         friends: Counter[int] = Counter()
         posts: Counter[int] = Counter()
-        authors = history.posts["author"][rows].tolist()
+        authors = index.posts["author"][rows].tolist()
         for row, author, share in zip(rows.tolist(), authors, shares.tolist(), strict=True):
             if author != member and share > 0:
                 posts[row] = share
                 friends[author] += share * (author >= 0)
         return cls(
             words,
-            {history.members[friend]: share for friend, share in (+friends).most_common(k)},
-            {history.table[row].post_id: share for row, share in posts.most_common(k)},
+            {index.members[friend]: share for friend, share in (+friends).most_common(k)},
+            {index.post(row).post_id: share for row, share in posts.most_common(k)},
         )
 
 
-def profile_of(
-    documents: DocumentTerms, member: int, k: int = 10, without: ArrayLike = ()
-) -> LanguageProfile:
-    """A member's top `k` words, friends and posts, from their last 200 posts and 200 of their friends'.
-
-    Posts in the conversations `without` are left out.
-    """
+def profile_of(documents: DocumentTerms, member: int, k: int = 10) -> LanguageProfile:
+    """A member's top `k` words, friends and posts, from their last 200 posts and 200 of their friends'."""
     work = Workspace.of(own=200, friends=200)
-    enrich(documents.history.view, documents.view, documents.parameters.weights, member, ALWAYS, work)
+    enrich(documents.index.view, documents.view, documents.parameters.weights, member, ALWAYS, work)
     count = work.sizes.sum()
-    shown = np.flatnonzero(~np.isin(documents.history.posts["conversation"][work.rows[:count]], without))
-    return LanguageProfile.of(documents, member, work.rows[shown], work.shares[shown], k)
+    return LanguageProfile.of(documents, member, work.rows[:count], work.shares[:count], k)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from chimein.history import HistoryView, Moment, TimelinesView, before
 from chimein.ids import NOBODY
+from chimein.index import IndexView, Moment, TimelinesView, earlier, just_before, latest_row, row_at, timeline
 from chimein.kernels import Ints, Records, inlined, record, step
 
 FRIEND = record(member=np.int64, met=np.float64)
@@ -15,27 +15,26 @@ _FOLLOWS_PER_PLACE = 4
 
 
 @inlined
-def own_posts(history: HistoryView, member: int, moment: Moment, rows: Ints) -> int:
+def own_posts(index: IndexView, member: int, moment: Moment, rows: Ints) -> int:
     """Fill `rows` with the member's latest posts, newest first, and return how many."""
-    start, end = before(history.by_author, member, moment)
-    count = min(end - start, len(rows))
+    own = timeline(index.by_author, member, moment)
+    count = min(own.length, len(rows))
     for i in range(count):
-        rows[i] = history.by_author.entries[end - 1 - i].row
+        rows[i] = latest_row(own, i)
     return count
 
 
 @inlined
 def find_follows(
-    history: HistoryView, follows: TimelinesView, member: int, moment: Moment, found: Records
+    index: IndexView, follows: TimelinesView, member: int, moment: Moment, found: Records
 ) -> int:
     """Fill `found` with the other ends of the latest `follows` who have posted, and return how many."""
     count = 0
-    start, end = before(follows, member, Moment(moment.time, 0))
-    for i in range(end - 1, max(start, end - _FOLLOWS_PER_PLACE * len(found)) - 1, -1):
-        follow = history.follows[follows.entries[i].row]
+    ties = timeline(follows, member, just_before(moment.time, 0))
+    for back in range(min(ties.length, _FOLLOWS_PER_PLACE * len(found))):
+        follow = index.follows[latest_row(ties, back)]
         other = follow.follower + follow.followee - member
-        first, last = before(history.by_author, other, moment)
-        if last > first:
+        if timeline(index.by_author, other, moment).length:
             found[count].member, found[count].met = other, math.inf
             count += 1
             if count == len(found):
@@ -44,40 +43,40 @@ def find_follows(
 
 
 @step
-def find_friends(history: HistoryView, member: int, own: Ints, moment: Moment, friends: Records) -> int:
+def find_friends(index: IndexView, member: int, own: Ints, moment: Moment, friends: Records) -> int:
     """Fill `friends` with the latest followees who have posted, and return how many.
 
     With none, friends are those who answered the member, or were answered, where the `own` posts are.
     """
-    count = find_follows(history, history.by_follower, member, moment, friends)
+    count = find_follows(index, index.by_follower, member, moment, friends)
     if count > 0:
         return count
-    start, end = before(history.by_recipient, member, moment)
+    replies = timeline(index.by_recipient, member, moment)
     for i in range(len(friends)):
         if i < len(own):
-            post = history.posts[own[i]]
+            post = index.posts[own[i]]
             count = _befriend(friends, count, post.recipient, post.time)
-        if i < end - start:
-            reply = history.by_recipient.entries[end - 1 - i].row
-            if shares_conversation(history.posts, reply, own):
-                count = _befriend(friends, count, history.posts[reply].author, history.posts[reply].time)
+        if i < replies.length:
+            reply = latest_row(replies, i)
+            if shares_conversation(index.posts, reply, own):
+                count = _befriend(friends, count, index.posts[reply].author, index.posts[reply].time)
     return count
 
 
 @step
-def friends_posts(history: HistoryView, friends: Records, moment: Moment, rows: Ints) -> int:
+def friends_posts(index: IndexView, friends: Records, moment: Moment, rows: Ints) -> int:
     """Share `rows` evenly among `friends`, and return how many are filled.
 
     A followee gives their latest posts; a reply tie, those around the reply, when the two had a subject.
     """
     count = 0
     for i in range(len(friends)):
-        start, end = before(history.by_author, friends[i].member, moment)
-        quota = min(end - start, (len(rows) - count) // (len(friends) - i))
-        _, met = before(history.by_author, friends[i].member, Moment(friends[i].met, len(history.posts)))
-        first = max(start, min(end - quota, met - (quota + 1) // 2))
-        for entry in range(first, first + quota):
-            rows[count] = history.by_author.entries[entry].row
+        theirs = timeline(index.by_author, friends[i].member, moment)
+        quota = min(theirs.length, (len(rows) - count) // (len(friends) - i))
+        met = earlier(theirs, just_before(friends[i].met, len(index.posts))).length
+        first = max(0, min(theirs.length - quota, met - (quota + 1) // 2))
+        for position in range(first, first + quota):
+            rows[count] = row_at(theirs, position)
             count += 1
     return count
 

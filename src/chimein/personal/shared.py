@@ -8,9 +8,8 @@ import numpy as np
 import scipy
 
 from chimein import parallel
-from chimein.history import History
+from chimein.index import Index
 from chimein.kernels import Doubles, Ints, Longs
-from chimein.modelfile import Contents
 from chimein.personal.attribution import PRIOR_TRUST, AuthorshipFeatures, fit_trust
 from chimein.personal.background import Tally
 from chimein.personal.document_terms import DocumentTerms, Matrix
@@ -22,6 +21,7 @@ from chimein.personal.neighbourhood import Neighbourhood, latest_posts
 from chimein.personal.propagation import Graph
 from chimein.personal.search import pattern_search
 from chimein.personal.texts import Texts
+from chimein.storage.arrays import Contents, checked
 
 LINKED_POSTS = 64
 """Pair terms join this many of a member's weightiest relevant posts."""
@@ -76,7 +76,12 @@ class Shared:
         weights[FRIENDS, :BIAS] = [contents["alpha"].get(name, 0) for name in factors.local]
         weights[OWN, 0], weights[:, BIAS:] = contents["own_length"], contents["mixing"]
         beta = np.array([contents["beta"].get(name, 0.0) for name in factors.pair])
-        return cls(weights, beta, contents["trust"], contents["boldness"])
+        return cls(
+            weights,
+            beta,
+            checked(contents["trust"], np.float64, len(PRIOR_TRUST)),
+            float(contents["boldness"]),
+        )
 
     def _fields(self, features: Doubles, own: int) -> Doubles:
         parts = (features[:own], self.weights[OWN]), (features[own:], self.weights[FRIENDS])
@@ -96,7 +101,7 @@ def learn_shared(
 ) -> Shared:
     """Learn α and the mixing from hidden words' likelihood, then β, and then the trust for attribution."""
     cohorts: list[list[_Newcomer]] = []
-    for members in _cohorts(documents.history, np.random.default_rng(seed)):
+    for members in _cohorts(documents.index, np.random.default_rng(seed)):
         if newcomers := _simulate_newcomers(documents, tally, factors, gather, members):
             cohorts.append(newcomers)
         if sum(map(_terms_in, cohorts)) > _MOST_TERMS:
@@ -114,9 +119,9 @@ def learn_shared(
     return replace(shared, boldness=float(boldness), trust=trust)
 
 
-def _cohorts(history: History, rng: np.random.Generator) -> Iterator[dict[int, Ints]]:
+def _cohorts(index: Index, rng: np.random.Generator) -> Iterator[dict[int, Ints]]:
     """Groups of members, each with their latest posts shuffled. A group is a small part of the community."""
-    authors = history.posts["author"][history.rows]
+    authors = index.posts["author"][index.shown]
     members, first, posts = np.unique(authors[authors >= 0], return_index=True, return_counts=True)
     order = np.argsort(first)
     order = order[posts[order] > 1]
@@ -125,7 +130,7 @@ def _cohorts(history: History, rng: np.random.Generator) -> Iterator[dict[int, I
     size = min(_COHORT, max(2, len(members) // 8))
     for part in parallel.even_shards(len(order), size)[:_MOST_COHORTS]:
         yield {
-            member: rng.permutation(latest_posts(history, member)) for member in members[order[part]].tolist()
+            member: rng.permutation(latest_posts(index, member)) for member in members[order[part]].tolist()
         }
 
 
@@ -133,14 +138,12 @@ def _simulate_newcomers(
     documents: DocumentTerms, tally: Tally, factors: Factors, gather: Gather, members: dict[int, Ints]
 ) -> list[_Newcomer]:
     """Simulate newcomers: hide all but a few posts of each of `members`, and make an example of each."""
-    history, conversation = documents.history, documents.history.posts["conversation"]
+    index, conversation = documents.index, documents.index.posts["conversation"]
     kept = {
-        member: _newest_first(
-            history, member, posts[: min(_KEPT_POSTS[i % len(_KEPT_POSTS)], len(posts) // 2)]
-        )
+        member: _newest_first(index, member, posts[: min(_KEPT_POSTS[i % len(_KEPT_POSTS)], len(posts) // 2)])
         for i, (member, posts) in enumerate(members.items())
     }
-    everything = np.concatenate([history.by_author[member] for member in members])
+    everything = np.concatenate([index.by_author[member] for member in members])
     remaining = np.concatenate([*kept.values()])
     unwritten = np.setdiff1d(everything, remaining)
     background = tally.swapping(Tally.of(documents, everything), Tally.of(documents, remaining)).background()
@@ -178,8 +181,8 @@ def _terms_in(newcomers: Iterable[_Newcomer]) -> int:
     return sum(newcomer.near.matrix.nnz for newcomer in newcomers)
 
 
-def _newest_first(history: History, member: int, rows: Ints) -> Ints:
-    latest = latest_posts(history, member)
+def _newest_first(index: Index, member: int, rows: Ints) -> Ints:
+    latest = latest_posts(index, member)
     return latest[np.isin(latest, rows)]
 
 
@@ -242,7 +245,7 @@ def _boldness_scores(shared: Shared, newcomer: _Newcomer) -> Doubles:
 def _trial(documents: DocumentTerms, shared: Shared, cohort: list[_Newcomer]) -> tuple[Doubles, Longs]:
     """The evidence for each of the cohort as the author of each hidden post, and the true authors."""
     hidden = Texts.posted(documents, np.concatenate([newcomer.hidden for newcomer in cohort]))
-    authorship = AuthorshipFeatures(hidden, documents.history, cohort[0].near.background)
+    authorship = AuthorshipFeatures(hidden, documents.index, cohort[0].near.background)
     evidence = [authorship.evidence(_mixture(shared, newcomer)) for newcomer in cohort]
     authors = np.repeat(np.arange(len(cohort)), [len(newcomer.hidden) for newcomer in cohort])
     return np.stack(evidence, axis=1), authors

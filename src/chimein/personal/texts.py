@@ -31,7 +31,7 @@ class Texts(NamedTuple):
 
     @classmethod
     def posted(cls, documents: DocumentTerms, rows: Ints) -> "Texts":
-        return cls._of(documents, documents.history.tokens(rows), documents.term_of_token)
+        return cls._of(documents, documents.index.tokens(rows), documents.term_of_token.array)
 
     @classmethod
     def _of(cls, documents: DocumentTerms, tokens: Tokens, term_of: Ints) -> "Texts":

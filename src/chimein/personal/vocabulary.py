@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from chimein.kernels import Doubles, Longs
-from chimein.modelfile import Contents
+from chimein.storage.arrays import Contents, checked, verify
 from chimein.text import Language, TokenKind, Tokens, kind_of
 
 MOST_TERMS = 250_000
@@ -77,5 +77,6 @@ class TermVocabulary:
     @classmethod
     def from_contents(cls, contents: Contents) -> "TermVocabulary":
         table = contents["terms"]
-        terms, counts = table["term"].to_list(), table["count"].to_numpy()
+        terms, counts = table["term"].to_list(), checked(table["count"].to_numpy(), np.int64, None)
+        verify(len(set(terms)) == len(terms) <= MOST_TERMS, "the vocabulary is not one that a fit makes")
         return cls(Language(contents["language"]), terms, counts, contents["every_token"])

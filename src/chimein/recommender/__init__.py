@@ -1,8 +1,8 @@
-"""The live recommender: candidates, signals, a ranker trained on the community's own history, and reasons."""
+"""The live recommender: candidates, signals, a ranker trained on the community's own index, and reasons."""
 
-from chimein.recommender.answers import Filters
+from chimein.events.removals import Removal, Removals
+from chimein.recommender.queries import Filters, Scope
 from chimein.recommender.recommender import Recommender
-from chimein.recommender.removals import Removals
 from chimein.recommender.results import (
     Conversation,
     Invitation,
@@ -23,7 +23,9 @@ __all__ = [
     "Profile",
     "Recommendation",
     "Recommender",
+    "Removal",
     "Removals",
+    "Scope",
     "Similar",
     "ThreadPost",
 ]

@@ -15,7 +15,7 @@ from chimein.recommender.forest import Forest
 from chimein.recommender.ranker import Ranker
 from chimein.recommender.signals import SIGNALS
 
-MIN_QUESTIONS = 100
+MIN_QUERIES = 100
 """With fewer, trees learn noise, and the fixed rule is better."""
 
 _ROWS_WORTH_THREADS = 100_000
@@ -40,7 +40,7 @@ _PARAMETERS = {
 def boost(examples: Examples, rule: Mapping[str, float], seed: int, without: Collection[str] = ()) -> Ranker:
     """A ranker that starts from `rule` and never reads the signals in `without`."""
     fixed = Ranker({name: weight for name, weight in rule.items() if name not in without})
-    if examples.questions < MIN_QUESTIONS:
+    if examples.queries < MIN_QUERIES:
         return fixed
     lightgbm = _lightgbm()
     examples.values[:, [SIGNALS.index(name) for name in without]] = 0
@@ -55,27 +55,27 @@ def boost(examples: Examples, rule: Mapping[str, float], seed: int, without: Col
     booster = lightgbm.Booster(
         parameters, lightgbm.Dataset(examples.values, examples.replied, init_score=start, params=parameters)
     )
-    for _ in track(range(tree_count(examples.questions)), "Training the ranker"):
+    for _ in track(range(tree_count(examples.queries)), "Training the ranker"):
         booster.update(fobj=lambda scores, _: gradients(scores, examples.replied, examples.offsets))
     return Ranker(fixed.rule, Forest.of(booster.dump_model()["tree_info"]))
 
 
-def tree_count(questions: int) -> int:
-    return min(round(1.5 * math.sqrt(questions)), 200)
+def tree_count(queries: int) -> int:
+    return min(round(1.5 * math.sqrt(queries)), 200)
 
 
 @kernel
 def gradients(scores: Doubles, replied: Flags, offsets: Longs) -> tuple[Floats, Floats]:
-    """First and second derivatives of each question's softmax cross-entropy against its right answers."""
+    """First and second derivatives of each query's softmax cross-entropy against its right answers."""
     first, second = np.empty(len(scores), np.float32), np.empty(len(scores), np.float32)
-    for question in range(len(offsets) - 1):
+    for query in range(len(offsets) - 1):
         top, total, answers = -math.inf, 0.0, 0
-        for row in range(offsets[question], offsets[question + 1]):
+        for row in range(offsets[query], offsets[query + 1]):
             top, answers = max(top, scores[row]), answers + replied[row]
-        for row in range(offsets[question], offsets[question + 1]):
+        for row in range(offsets[query], offsets[query + 1]):
             first[row] = math.exp(scores[row] - top)
             total += first[row]
-        for row in range(offsets[question], offsets[question + 1]):
+        for row in range(offsets[query], offsets[query + 1]):
             chance = first[row] / total
             first[row], second[row] = chance - replied[row] / answers, chance * (1 - chance) + 1e-6
     return first, second

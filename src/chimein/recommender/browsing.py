@@ -3,46 +3,51 @@
 import numpy as np
 
 from chimein.errors import require
-from chimein.history import to_time
+from chimein.events.schema import DELETED_AUTHOR, time_at
 from chimein.ids import NOBODY
-from chimein.kernels import Ints
+from chimein.index import ALWAYS
+from chimein.kernels import Ints, Longs
 from chimein.personal import profile_of
-from chimein.recommender import candidates
-from chimein.recommender.answers import question_at, shown_conversation, wanted_by
+from chimein.recommender.queries import Scope, criteria_of, query_at, shown_conversation
 from chimein.recommender.results import Conversation, Member, Profile, ThreadPost
-from chimein.recommender.scene import Live
+from chimein.recommender.snapshot import Snapshot
+from chimein.recommender.visibility import is_closed, muted_by, visible
 
 TITLE_LENGTH = 100
 PROFILE_POSTS = 200
 BROWSED_POSTS = 50_000
 """How far back `members` and `latest` look."""
+_MOST_SUMMARIES = 10_000
 
 
-def conversation(live: Live, conversation_id: str) -> Conversation:
-    number = live.history.conversations.find(conversation_id)
-    return live.summaries.get(number) or live.summaries.keep(number, _summary(live, conversation_id))
+def conversation(snapshot: Snapshot, conversation_id: str) -> Conversation:
+    known = snapshot.summaries.get(snapshot.index.conversations.find(conversation_id))
+    return known or summary(snapshot, shown_conversation(snapshot.index, conversation_id))
 
 
-def _summary(live: Live, conversation_id: str) -> Conversation:
-    history = live.history
-    rows = history.by_conversation[shown_conversation(live, conversation_id)]
-    opening, latest, authors = history.table[rows[0]], history.posts[rows[-1]], history.posts["author"][rows]
-    title = " ".join(
-        (opening.title or opening.text)[: 10 * TITLE_LENGTH].strip().partition("\n\n")[0].split()
-    )
-    return Conversation(
-        conversation_id=conversation_id,
+def summary(snapshot: Snapshot, number: int) -> Conversation:
+    if number in snapshot.summaries:
+        return snapshot.summaries[number]
+    index, rows = snapshot.index, snapshot.index.by_conversation[number]
+    opening, authors = index.post(rows[0]), index.posts["author"][rows]
+    words = (opening.title or opening.text or "")[: 10 * TITLE_LENGTH]
+    title = " ".join(words.strip().partition("\n\n")[0].split())
+    found = Conversation(
+        conversation_id=index.conversations[number],
         title=title if len(title) <= TITLE_LENGTH else title[:TITLE_LENGTH].rsplit(" ", 1)[0] + "…",
-        starter=opening.author and (opening.author_name or opening.author),
+        starter=None if authors[0] == NOBODY else opening.author_name or opening.author,
         channel=opening.channel,
         url=opening.url,
         posts=len(rows),
         people=_distinct(authors),
-        started_at=to_time(opening.created_at),
-        last_activity=to_time(history.table[rows[-1]].created_at),
-        closed=bool(opening.closed or latest["closed"] or conversation_id in live.removals.closed),
-        topic=int(live.themes.topics.array[rows[0]].argmax()),
+        started_at=time_at(int(index.posts["micros"][rows[0]])),
+        last_activity=time_at(int(index.posts["micros"][rows[-1]])),
+        closed=is_closed(snapshot.view, number, ALWAYS),
+        topic=snapshot.topics.topic_of(rows[0]),
     )
+    if len(snapshot.summaries) < _MOST_SUMMARIES:
+        snapshot.summaries[number] = found
+    return found
 
 
 def _distinct(authors: Ints) -> int:
@@ -50,66 +55,77 @@ def _distinct(authors: Ints) -> int:
     return int(np.count_nonzero(ordered[1:] != ordered[:-1]) + (ordered[0] != NOBODY))
 
 
-def thread(live: Live, conversation_id: str, offset: int, limit: int) -> list[ThreadPost]:
+def thread(snapshot: Snapshot, conversation_id: str, offset: int, limit: int) -> list[ThreadPost]:
     require(offset >= 0 and limit >= 0, f"offset and limit must be 0 or more, not {offset} and {limit}")
-    rows = live.history.by_conversation[shown_conversation(live, conversation_id)][offset : offset + limit]
-    topics, modes = (
-        shares.array[rows].argmax(axis=1).tolist() for shares in (live.themes.topics, live.themes.modes)
-    )
-    posts = [live.history.table[row] for row in rows.tolist()]
-    return [
-        ThreadPost(
-            p.post_id, p.parent_id, p.author, p.author_name, to_time(p.created_at), p.text, p.url, topic, mode
+    index, labels, found = snapshot.index, snapshot.topics, []
+    start, stop = min(offset, 2**31), min(offset + limit, 2**31)
+    for row in index.by_conversation.between(
+        shown_conversation(index, conversation_id), start, stop
+    ).tolist():
+        post, placed = index.post(row), index.posts[row]
+        named = (None, None) if post.author == DELETED_AUTHOR else (post.author, post.author_name)
+        found.append(
+            ThreadPost(
+                post.post_id,
+                post.parent_id if placed.reply else None,
+                *named,
+                time_at(int(placed.micros)),
+                post.text or "",
+                post.url,
+                labels.topic_of(row),
+                int(labels.modes.array[row].argmax()),
+            )
         )
-        for p, topic, mode in zip(posts, topics, modes, strict=True)
-    ]
+    return found
 
 
-def profile(live: Live, user: str) -> Profile:
-    history = live.history
-    member = history.members.find(user)
-    hidden = history.conversations.find_all(live.removals.hidden)
-    rows, language = history.by_author[member], profile_of(live.documents, member, without=hidden)
-    topics, modes = live.words.topic_share, live.words.mode_share
+def profile(snapshot: Snapshot, user: str) -> Profile:
+    index, labels, words = snapshot.index, snapshot.topics, snapshot.fitted.words
+    member = index.members.find(user)
+    rows, language = index.by_author.latest(member, PROFILE_POSTS), profile_of(snapshot.documents, member)
+    topics, modes = words.topic_share, words.mode_share
     if len(rows):
-        topics, modes = (
-            c.array[rows[-PROFILE_POSTS:]].sum(axis=0) for c in (live.themes.topics, live.themes.modes)
-        )
+        topics, modes = labels.topics.array[rows].sum(axis=0), labels.modes.array[rows].sum(axis=0)
+    friends, muted = index.members.find_all(language.friends), muted_by(snapshot.exclusions, member)
     return Profile(
         user=user,
-        name=history.name_of(member) if len(rows) else user,
-        posts=len(rows),
+        name=index.name_of(member) if len(rows) else user,
+        posts=index.by_author.count(member),
         topics=tuple((topics / topics.sum()).tolist()),
         modes=tuple((modes / modes.sum()).tolist()),
         words=tuple(language.words),
-        friends=tuple(history.name_of(history.members.find(friend)) for friend in language.friends),
+        friends=tuple(index.name_of(friend) for friend in friends.tolist() if friend not in muted),
     )
 
 
-def members(live: Live, query: str, k: int) -> list[Member]:
-    history, wanted = live.history, query.strip().lstrip("@").lower()
-    recent = history.posts[history.everything[0][: -BROWSED_POSTS - 1 : -1]]
-    recent = recent[(recent["author"] != NOBODY) & ~recent["bot"]]
-    recent = recent[np.sort(np.unique(recent["author"], return_index=True)[1])]
-    exact = history.members.find(query.strip())
-    found = [exact] if len(history.by_author[exact]) else []
-    for member, handle in zip(recent["author"].tolist(), recent["handle"].tolist(), strict=True):
-        if len(found) >= k:
-            break
-        if member != exact and wanted in history.mentions.handles[handle]:
-            found.append(member)
-    return [Member(history.members[m], history.name_of(m), len(history.by_author[m])) for m in found[:k]]
+def members(snapshot: Snapshot, query: str, k: int) -> list[Member]:
+    index, wanted = snapshot.index, query.strip().lstrip("@").lower()
+    exact = index.members.find(query.strip())
+    found = [exact] if index.by_author.count(exact) else []
+    if len(found) < k:
+        rows = index.everything.latest(0, BROWSED_POSTS)[::-1]
+        rows = rows[(index.posts["author"][rows] != NOBODY) & ~index.posts["bot"][rows]]
+        recent = index.posts[rows[_firsts(index.posts["author"][rows])]]
+        for member, handle in zip(recent["author"].tolist(), recent["handle"].tolist(), strict=True):
+            if member != exact and wanted in index.handles[handle]:
+                found.append(member)
+                if len(found) == k:
+                    break
+    return [Member(index.members[m], index.name_of(m), index.by_author.count(m)) for m in found[:k]]
 
 
-def latest(live: Live, k: int, topic: int | None) -> list[str]:
-    history = live.history
-    recent = history.posts["conversation"][history.everything[0][: -BROWSED_POSTS - 1 : -1]]
-    recent = recent[np.sort(np.unique(recent, return_index=True)[1])]
+def latest(snapshot: Snapshot, k: int, topic: int | None, scope: Scope) -> list[str]:
+    index, criteria = snapshot.index, criteria_of(snapshot.index, k, scope)
+    recent = index.posts["conversation"][index.everything.latest(0, BROWSED_POSTS)[::-1]]
+    recent = recent[_firsts(recent)]
     if topic is not None:
         recent = recent[
-            live.themes.topics.array[history.by_conversation.firsts(recent)].argmax(axis=1) == topic
+            snapshot.topics.topics.array[index.by_conversation.firsts(recent)].argmax(axis=1) == topic
         ]
-    shown = candidates.allowed(
-        live.scene, question_at(history, NOBODY, None), wanted_by(history, k, {}), recent
-    )
-    return [history.conversations[number] for number in shown[:k].tolist()]
+    shown = visible(snapshot.view, query_at(index), criteria, recent)
+    return [index.conversations[number] for number in shown[:k].tolist()]
+
+
+def _firsts(numbers: Ints) -> Longs:
+    """Where each distinct number first stands, in that order."""
+    return np.sort(np.unique(numbers, return_index=True)[1])

@@ -6,26 +6,28 @@ from typing import NamedTuple
 import numpy as np
 
 from chimein import parallel
-from chimein.history import History
 from chimein.ids import NOBODY
+from chimein.index import Index
 from chimein.kernels import Doubles, Flags, Floats, Ints, Longs, Records
 from chimein.progress import track
-from chimein.recommender.candidates import Wanted, conversations_for, members_for
-from chimein.recommender.scene import QUESTION, Live, Scene
+from chimein.recommender.candidates import conversations_for, members_for
 from chimein.recommender.signals import SIGNALS, describe
+from chimein.recommender.snapshot import Snapshot
+from chimein.recommender.view import QUERY, SnapshotView
+from chimein.recommender.visibility import Criteria
 
 REPLIES = 20_000
 OPENINGS = 3_000
-"""The most questions of each kind that a fit asks, however long the history."""
+"""The most queries of each kind that a fit asks, however long the history."""
 
 SURE = 8
 """The first candidates are always kept as negatives; the n-th after them is kept with chance `SURE / n`."""
 
-_SHARD_QUESTIONS = 250
+_SHARD_QUERIES = 250
 
 
 class Examples(NamedTuple):
-    """Question `i` has the rows `offsets[i]:offsets[i + 1]`."""
+    """Query `i` has the rows `offsets[i]:offsets[i + 1]`."""
 
     values: Floats  # [rows, signals]
     replied: Flags
@@ -33,22 +35,22 @@ class Examples(NamedTuple):
     offsets: Longs
 
     @property
-    def questions(self) -> int:
+    def queries(self) -> int:
         return len(self.offsets) - 1
 
 
-class Asked(NamedTuple):
-    """The sampled rows of one question, before their signals are known."""
+class Sample(NamedTuple):
+    """The sampled rows of one query, before their signals are known."""
 
-    questions: Records  # One for all of `conversations`, or one for each.
+    queries: Records  # One for all of `conversations`, or one for each.
     conversations: Ints
     replied: Flags
     chances: Doubles
 
 
-def reply_rows(history: History, start: int) -> Ints:
-    """The posts from row `start` on in which a member answers someone else."""
-    posts = history.posts
+def reply_rows(index: Index, start: int) -> Ints:
+    """Of a snapshot, the posts from row `start` on in which a member answers someone else."""
+    posts = index.posts[: index.everything.count(0)]
     order = np.argsort(posts["conversation"], kind="stable")
     conversation, author = posts["conversation"][order], posts["author"][order]
     rows = np.sort(order[1:][(conversation[1:] == conversation[:-1]) & (author[1:] != author[:-1])])
@@ -56,39 +58,39 @@ def reply_rows(history: History, start: int) -> Ints:
     return np.asarray(rows[asked], np.int32)
 
 
-def conversation_examples(live: Live, replies: Ints, seed: int) -> Examples:
+def conversation_examples(snapshot: Snapshot, replies: Ints, seed: int) -> Examples:
     """Just before each reply: which conversation will this member choose?"""
-    posts, scene, wanted = live.history.posts, live.scene, Wanted(closed=True)
+    posts, view, criteria = snapshot.index.posts, snapshot.view, Criteria(closed=True)
 
-    def ask(row: int, rng: np.random.Generator) -> Asked:
+    def ask(row: int, rng: np.random.Generator) -> Sample:
         time = posts["time"][row]
-        question = np.array([(posts["author"][row], time, time, row)], QUESTION)
-        found = conversations_for(scene, question, wanted)
+        query = np.array([(posts["author"][row], time, time, posts["order"][row])], QUERY)
+        found = conversations_for(view, query, criteria)
         replied = found == posts["conversation"][row]
-        kept, chances = _sampled(replied, rng, wanted.latest)
-        return Asked(question, found[kept], replied[kept], chances)
+        kept, chances = _sampled(replied, rng, criteria.latest)
+        return Sample(query, found[kept], replied[kept], chances)
 
-    return _replay(scene, ask, _thinned(replies, REPLIES), seed, "Replaying replies")
+    return _replay(view, ask, _thinned(replies, REPLIES), seed, "Replaying replies")
 
 
-def member_examples(live: Live, replies: Ints, seed: int) -> Examples:
+def member_examples(snapshot: Snapshot, replies: Ints, seed: int) -> Examples:
     """Just after a post, most often an opening one: who has yet to join this conversation?"""
-    history, posts, scene = live.history, live.history.posts, live.scene
-    openings = history.by_conversation.firsts(np.unique(posts["conversation"][replies]))
+    index, posts, view = snapshot.index, snapshot.index.posts, snapshot.view
+    openings = index.by_conversation.firsts(np.unique(posts["conversation"][replies]))
     openings = _thinned(np.sort(openings[openings >= replies[:1].sum()]), OPENINGS)
 
-    def ask(row: int, rng: np.random.Generator) -> Asked:
+    def ask(row: int, rng: np.random.Generator) -> Sample:
         conversation, time = int(posts["conversation"][row]), posts["time"][row]
-        question = np.array([(NOBODY, time, time, row + 1)], QUESTION)
-        found = members_for(scene, question, conversation)
-        replied = np.isin(found, posts["author"][history.by_conversation[conversation][:1000]])
+        query = np.array([(NOBODY, time, time, posts["order"][row] + 1)], QUERY)
+        found = members_for(view, query, conversation)
+        replied = np.isin(found, posts["author"][index.by_conversation.between(conversation, 0, 1000)])
         kept, chances = _sampled(replied, rng, len(found))
-        questions = question.repeat(len(kept))
-        questions["member"] = found[kept]
-        return Asked(questions, np.full(len(kept), conversation, np.int32), replied[kept], chances)
+        queries = query.repeat(len(kept))
+        queries["member"] = found[kept]
+        return Sample(queries, np.full(len(kept), conversation, np.int32), replied[kept], chances)
 
     rows = np.union1d(openings, _thinned(replies, len(openings) // 4))
-    return _replay(scene, ask, rows, seed, "Replaying new conversations")
+    return _replay(view, ask, rows, seed, "Replaying new conversations")
 
 
 def _thinned(rows: Ints, most: int) -> Ints:
@@ -110,24 +112,24 @@ def _sampled(replied: Flags, rng: np.random.Generator, ordered: int) -> tuple[Lo
 
 
 def _replay(
-    scene: Scene, ask: Callable[[int, np.random.Generator], Asked], rows: Ints, seed: int, label: str
+    view: SnapshotView, ask: Callable[[int, np.random.Generator], Sample], rows: Ints, seed: int, label: str
 ) -> Examples:
-    def replay(shard: slice) -> tuple[Floats, list[Asked]]:
+    def replay(shard: slice) -> tuple[Floats, list[Sample]]:
         rng = np.random.default_rng([seed, shard.start])
-        asked = [one for row in rows[shard].tolist() if len((one := ask(row, rng)).replied)]
-        if not asked:
-            return np.empty((0, len(SIGNALS)), np.float32), asked
-        sizes = [len(one.replied) // len(one.questions) for one in asked for _ in range(len(one.questions))]
-        questions = np.concatenate([one.questions for one in asked])
-        conversations = np.concatenate([one.conversations for one in asked])
-        return describe(scene, questions, np.cumsum([0, *sizes]), conversations).values, asked
+        samples = [one for row in rows[shard].tolist() if len((one := ask(row, rng)).replied)]
+        if not samples:
+            return np.empty((0, len(SIGNALS)), np.float32), samples
+        sizes = [len(one.replied) // len(one.queries) for one in samples for _ in range(len(one.queries))]
+        queries = np.concatenate([one.queries for one in samples])
+        conversations = np.concatenate([one.conversations for one in samples])
+        return describe(view, queries, np.cumsum([0, *sizes]), conversations).values, samples
 
-    shards = parallel.even_shards(len(rows), _SHARD_QUESTIONS)
+    shards = parallel.even_shards(len(rows), _SHARD_QUERIES)
     parts = list(track(parallel.each(replay, shards), label, len(shards)))
-    asked = [one for _, some in parts for one in some]
+    samples = [one for _, some in parts for one in some]
     return Examples(
         np.concatenate([np.empty((0, len(SIGNALS)), np.float32), *(values for values, _ in parts)]),
-        np.concatenate([np.empty(0, bool), *(one.replied for one in asked)]),
-        np.concatenate([np.empty(0), *(one.chances for one in asked)]),
-        np.cumsum([0, *(len(one.replied) for one in asked)]),
+        np.concatenate([np.empty(0, bool), *(one.replied for one in samples)]),
+        np.concatenate([np.empty(0), *(one.chances for one in samples)]),
+        np.cumsum([0, *(len(one.replied) for one in samples)]),
     )

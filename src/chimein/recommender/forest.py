@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chimein.kernels import Doubles, Floats, Ints, Records, kernel
+from chimein.storage.arrays import Contents, checked, verify
+
+_DEEPEST = 64
 
 NODE = np.dtype([("signal", np.int32), ("threshold", np.float32), ("left", np.int32), ("value", np.float32)])
 """The right child follows the left. A leaf is its own left child, with a threshold that nothing passes."""
@@ -35,6 +38,18 @@ class Forest(NamedTuple):
                 queue += [(node["left_child"], depth + 1), (node["right_child"], depth + 1)]
             depths.append(queue[-1][1])
         return cls(np.array(nodes, NODE), np.array(roots, np.int32), np.array(depths, np.int32))
+
+    @classmethod
+    def from_contents(cls, contents: Contents, signals: Sequence[int]) -> "Forest":
+        """`signals` gives today's number for each of the file's. Every walk is checked to end at a leaf."""
+        nodes = checked(contents["nodes"], NODE, None).copy()
+        left, own = nodes["left"], np.arange(len(nodes))
+        leaves = (left == own) & (nodes["threshold"] == np.inf)
+        verify((leaves | ((own < left) & (left < len(nodes) - 1))).all(), "a tree's node is out of range")
+        checked(nodes["signal"], np.int32, None, within=range(len(signals)))
+        nodes["signal"] = np.array(signals)[nodes["signal"]]
+        roots = checked(contents["roots"], np.int32, None, within=range(len(nodes)))
+        return cls(nodes, roots, checked(contents["depths"], np.int32, len(roots), within=range(_DEEPEST)))
 
 
 def _rounded_down(threshold: float) -> float:

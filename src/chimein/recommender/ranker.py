@@ -8,10 +8,10 @@ import numpy as np
 
 from chimein.errors import ModelFileError
 from chimein.kernels import Doubles, Floats, Longs
-from chimein.modelfile import Contents
 from chimein.recommender import forest
 from chimein.recommender.forest import Forest
 from chimein.recommender.signals import SIGNALS
+from chimein.storage.arrays import Contents, verify
 
 # Weights on the inverse hyperbolic sine of a signal: a logarithm that also takes 0 and negative values.
 CONVERSATION_RULE = {
@@ -83,8 +83,8 @@ class Ranker:
             raise ModelFileError(
                 f"this model uses the signal {min(unknown)}, of a newer release; upgrade chimein"
             )
-        trees = Forest(**contents["trees"])
-        trees.nodes["signal"] = np.array([SIGNALS.index(name) for name in contents["signals"]])[
-            trees.nodes["signal"]
-        ]
-        return cls(contents["rule"], trees)
+        rule = {name: float(weight) for name, weight in contents["rule"].items()}
+        verify(rule.keys() <= set(SIGNALS), "its rule names an unknown signal")
+        return cls(
+            rule, Forest.from_contents(contents["trees"], list(map(SIGNALS.index, contents["signals"])))
+        )

@@ -11,10 +11,11 @@ import numpy as np
 
 from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Ints
-from chimein.recommender.scene import Live
 from chimein.recommender.signals import GROUPS, SIGNALS
 from chimein.recommender.signals.conversation import WINDOW
 from chimein.recommender.signals.text import OWN_POSTS, TERMS
+from chimein.recommender.snapshot import Snapshot
+from chimein.recommender.visibility import muted_by
 
 MOST = 3
 NOTABLE = 0.1
@@ -27,30 +28,29 @@ _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight"
 class Person:
     """The member whom reasons are about."""
 
-    live: Live
+    snapshot: Snapshot
     member: int
     lasting: bool = False
     """Whether they will read the reasons days from now, as in a digest."""
 
     @cached_property
     def rows(self) -> Ints:
-        return self.live.history.by_author[self.member][-OWN_POSTS:]
+        return self.snapshot.index.by_author.latest(self.member, OWN_POSTS)
 
     @cached_property
     def mutes(self) -> bool:
         """Whether a count of posts could include some that they do not see."""
-        first, last = self.live.scene.bars.muted.searchsorted([self.member << 32, (self.member + 1) << 32])
-        return bool(last > first)
+        return len(muted_by(self.snapshot.exclusions, self.member)) > 0
 
     @cached_property
     def terms(self) -> Counter[int]:
-        return Counter(term for row in self.rows.tolist() for term in _terms(self.live, row))
+        return Counter(term for row in self.rows.tolist() for term in _terms(self.snapshot, row))
 
     @cached_property
     def answered_terms(self) -> Counter[int]:
-        history = self.live.history
-        openings = history.by_conversation.firsts(history.posts["conversation"][self.rows])
-        return Counter(term for row in set(openings.tolist()) for term in _terms(self.live, row))
+        index = self.snapshot.index
+        openings = index.by_conversation.firsts(index.posts["conversation"][self.rows])
+        return Counter(term for row in set(openings.tolist()) for term in _terms(self.snapshot, row))
 
 
 @dataclass
@@ -64,35 +64,35 @@ class Case:
     quoted: set[int] = field(default_factory=set)
 
     def name(self, role: str) -> str | None:
-        history = self.person.live.history
-        member = history.posts["author"][self.opening] if role == "starter" else self.evidence[role]
-        return None if member == NOBODY else history.name_of(member)
+        index = self.person.snapshot.index
+        member = index.posts["author"][self.opening] if role == "starter" else self.evidence[role]
+        return None if member == NOBODY else index.name_of(member)
 
     def words(self, uses: Counter[int]) -> str:
         """The opening post's most telling words among `uses`, if no other reason has quoted them."""
-        live = self.person.live
-        shared = [term for term in _terms(live, self.opening) if term in uses and term not in self.quoted]
+        snapshot = self.person.snapshot
+        shared = [term for term in _terms(snapshot, self.opening) if term in uses and term not in self.quoted]
         if not shared or self.row["started"]:
             return ""
-        usual = live.documents.view.probability
+        usual = snapshot.documents.view.probability
         shared.sort(key=lambda term: math.sqrt(uses[term]) * math.log(usual[term]))
         self.quoted.update(shared[:3])
-        return ", ".join(live.documents.spellings(shared[:3], np.array([self.opening], np.int32)))
+        return ", ".join(snapshot.documents.spellings(shared[:3], np.array([self.opening], np.int32)))
 
     @property
     def topic(self) -> str:
-        live = self.person.live
-        return ", ".join(live.topic_words[live.themes.topics.array[self.opening].argmax()])
+        topics = self.person.snapshot.topics
+        return ", ".join(topics.top_words(topics.topic_of(self.opening), 3))
 
     @property
     def channel(self) -> str:
-        history = self.person.live.history
-        name = history.channels[history.posts["channel"][self.opening]]
+        index = self.person.snapshot.index
+        name = index.channels[index.posts["channel"][self.opening]]
         return f"channel {name}" if name.isdigit() else name
 
 
-def _terms(live: Live, row: int) -> list[int]:
-    terms: list[int] = live.documents[row]["term"][:TERMS].tolist()
+def _terms(snapshot: Snapshot, row: int) -> list[int]:
+    terms: list[int] = snapshot.documents[row]["term"][:TERMS].tolist()
     return terms
 
 
@@ -112,7 +112,7 @@ def _lively(case: Case) -> str:
     row = case.row
     if case.person.lasting:
         return f"{_count(row['size'], 'post', 'posts')} so far"
-    if row["size"] == 1 and not case.person.live.history.posts["reply"][case.opening]:
+    if row["size"] == 1 and not case.person.snapshot.index.posts["reply"][case.opening]:
         return f"started {_ago(row['age'])}, with no reply yet"
     for signal, period in ("posts_hour", "hour"), ("posts_day", "day"):
         if row[signal] >= 2:

@@ -1,26 +1,28 @@
-"""The recommender's public face: strings in, results out, one caller at a time."""
+"""The recommender's public face: strings in, results out."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from threading import RLock
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-import numpy as np
 import polars as pl
 
-from chimein.community import Community
+from chimein.community import Community, events_in
 from chimein.errors import require
-from chimein.history import Follow, Post, parse_events, to_id
-from chimein.history.events import Time
+from chimein.events.forgetting import stored_id
+from chimein.events.importing import imported
+from chimein.events.parsing import Time, parse_events, to_id, to_time
+from chimein.events.removals import Removals
+from chimein.events.schema import Events, micros
+from chimein.index import IndexWriter
 from chimein.model import Model
-from chimein.modelfile import Contents
-from chimein.recommender import answers, batches, browsing, fitting, similarity
-from chimein.recommender.answers import Filters
-from chimein.recommender.boosting import MIN_QUESTIONS
-from chimein.recommender.fitting import State
-from chimein.recommender.removals import Removals
+from chimein.progress import stage
+from chimein.recommender import audience, batches, browsing, feed, fitting, similarity
+from chimein.recommender.boosting import MIN_QUERIES
+from chimein.recommender.editor import Editor
+from chimein.recommender.queries import Filters, Scope, checked_filters
 from chimein.recommender.results import (
     Conversation,
     Invitation,
@@ -31,6 +33,8 @@ from chimein.recommender.results import (
     ThreadPost,
 )
 from chimein.recommender.signals import GROUPS
+from chimein.recommender.snapshot import Snapshot
+from chimein.storage.arrays import Contents
 from chimein.topic_discourse import WordModel
 
 if TYPE_CHECKING:
@@ -38,10 +42,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Recommender(Model[State]):
-    """Ranks live conversations for a member, and members for a conversation. Safe to share among threads.
+class Recommender(Model[Editor]):
+    """Ranks live conversations for a member, and members for a conversation.
 
-    Wherever there is an `at`, it is the moment of asking, and defaults to the newest post's time.
+    Threads may share one: changes take turns, and questions wait for nothing. Wherever a question has an
+    `at`, it is the moment of asking, and defaults to the newest post's time.
     """
 
     topics: int = 24
@@ -51,50 +56,45 @@ class Recommender(Model[State]):
     def __post_init__(self) -> None:
         super().__post_init__()
         require(set(self.without) <= set(GROUPS), f"without takes a tuple of: {', '.join(GROUPS)}")
-        vars(self).update(without=tuple(self.without), _lock=RLock())
+        vars(self).update(without=tuple(self.without), _turn=RLock())
 
     def fit(self, community: Community, *, removals: Removals | None = None) -> Self:
         """Learn from `community` and return this model. Its own removals, and any given, stay in force."""
         self._check(community)
-        with vars(self)["_lock"]:
-            removals = (removals or Removals()) | (self._state.live.removals if self.fitted else Removals())
-            unused = [name for group in self.without for name in GROUPS[group]]
-            return self._adopt(fitting.fit(community, removals, self.topics, self.seed, unused))
+        with vars(self)["_turn"]:
+            if self.fitted:
+                removals = self.removals() if removals is None else removals | self.removals()
+            with stage("Reading the posts"):
+                writer = IndexWriter.of(community, removals)
+            return self._learn(writer)
 
     def refit(self) -> Self:
         """Fit again on the posts and follows that it holds now."""
-        with self._locked():
-            return self.fit(self.community())
+        with self._editing() as editor:
+            return self._learn(IndexWriter.holding(imported(editor.held())))
 
     def observe(self, posts: Any = (), follows: Any = ()) -> None:
         """Take in posts and follows, as records or data frames, with no refit. One bad record refuses all.
 
         A known `post_id` is an edit. Repeats change nothing, and any order is fine.
         """
-        events = parse_events(posts, follows)
-        with self._locked() as (live, *_):
-            history, removals = live.history, live.removals
-            history.observe([removals.placed(post) for post in events.posts if removals.admits(post)])
-            history.follows.observe([follow for follow in events.follows if removals.admits(follow)])
-            if events.withdrawn:
-                live.erase(history.held(events.withdrawn))
+        events = posts if isinstance(posts, Events) else events_in(posts, follows)
+        with self._editing() as editor:
+            editor.observe(events)
 
     def recommend(
         self, user: str, k: int = 10, *, at: Time | None = None, **filters: Unpack[Filters]
     ) -> list[Recommendation]:
         """The `k` conversations that the member is likeliest to reply to, best first."""
-        with self._locked() as state:
-            return answers.recommend(state, to_id(user), k, at, filters)
+        return feed.recommend(self._snapshot, to_id(user), k, at, checked_filters(filters))
 
     def audience(self, conversation_id: str, k: int = 10, *, at: Time | None = None) -> list[Invitation]:
         """The `k` members likeliest to join, of those who have not. Nobody, if it is closed."""
-        with self._locked() as state:
-            return answers.audience(state, to_id(conversation_id), k, at)
+        return audience.audience(self._snapshot, to_id(conversation_id), k, at)
 
-    def similar(self, conversation_id: str, k: int = 10) -> list[Similar]:
+    def similar(self, conversation_id: str, k: int = 10, **scope: Unpack[Scope]) -> list[Similar]:
         """Open conversations of any age on the same subject, closest first."""
-        with self._locked() as state:
-            return similarity.similar(state.live, to_id(conversation_id), k)
+        return similarity.similar(self._snapshot, to_id(conversation_id), k, checked_filters(scope, Scope))
 
     def digest(
         self,
@@ -111,8 +111,8 @@ class Recommender(Model[State]):
         `sent` is one or more earlier digests, whose pairs of user and conversation are left out.
         `cluster` is a Dask client or a scheduler's address. Each of its workers gets a copy of this model.
         """
-        with self._locked() as state:
-            return batches.digest(state, batches.Request(k, at, filters), active_within, sent, cluster)
+        request = batches.DigestRequest(k, at, checked_filters(filters))
+        return batches.digest(self._state, request, active_within, sent, cluster)
 
     def route(
         self,
@@ -121,146 +121,166 @@ class Recommender(Model[State]):
         per_person: int = 3,
         at: Time | None = None,
         active_within: timedelta = batches.WEEK,
+        **scope: Unpack[Scope],
     ) -> pl.DataFrame:
         """Up to `k` invitations for each recent unanswered conversation, and `per_person` for any member."""
-        with self._locked() as state:
-            return batches.route(state, k, per_person, at, active_within)
+        return batches.route(self._snapshot, k, per_person, at, active_within, checked_filters(scope, Scope))
 
     def delete(self, post_id: str) -> None:
-        """Remove a post for good: a later copy of it is turned away too."""
-        with self._locked() as (live, *_):
-            live.removals.deleted.setdefault(to_id(post_id), None)
-            live.erase(live.history.held([to_id(post_id)]))
+        """Remove a post: a later copy of it is turned away too. The next fit erases its text."""
+        with self._editing() as editor:
+            editor.set_deleted(to_id(post_id), True)
+
+    def undelete(self, post_id: str) -> None:
+        """Undo `delete`. If a fit has erased the post since, it comes back with its next copy."""
+        with self._editing() as editor:
+            editor.set_deleted(to_id(post_id), False)
 
     def forget(self, user: str) -> None:
         """Remove a member's posts and follows for good. The next fit clears what was learned from them."""
-        with self._locked() as (live, *_):
-            member = live.history.members.find(to_id(user))
-            live.erase(np.array(live.history.by_author[member]))
-            live.history.follows.forget(member)
-            live.removals.forget(to_id(user))
+        with self._editing() as editor:
+            editor.forget(to_id(user))
 
-    def unfollow(self, follower: str, followee: str) -> None:
-        with self._locked() as (live, *_):
-            live.history.follows.unfollow(*live.history.members.find_all(map(to_id, (follower, followee))))
+    def unfollow(self, follower: str, followee: str, at: Time | None = None) -> None:
+        """End a follow, by default now. Only a follow that is dated after this is a new one."""
+        ended = micros(datetime.now(UTC) if at is None else to_time(at, "at"))
+        with self._editing() as editor:
+            editor.set_unfollowed((to_id(follower), to_id(followee)), ended)
+
+    def refollow(self, follower: str, followee: str) -> None:
+        """Undo `unfollow`."""
+        with self._editing() as editor:
+            editor.set_unfollowed((to_id(follower), to_id(followee)), None)
 
     def hide(self, conversation_id: str) -> None:
         """Show a conversation to nobody, anywhere."""
-        with self._removing() as removals:
-            removals.hidden.add(to_id(conversation_id))
+        with self._editing() as editor:
+            editor.set_hidden(to_id(conversation_id), True)
+
+    def unhide(self, conversation_id: str) -> None:
+        """Undo `hide`, and leave a closed conversation closed."""
+        with self._editing() as editor:
+            editor.set_hidden(to_id(conversation_id), False)
 
     def close(self, conversation_id: str) -> None:
         """Stop suggesting a conversation. It can still be looked up."""
-        with self._removing() as removals:
-            removals.closed.add(to_id(conversation_id))
+        with self._editing() as editor:
+            editor.set_closed(to_id(conversation_id), True)
 
     def reopen(self, conversation_id: str) -> None:
-        """Undo `hide` and `close`."""
-        with self._removing() as removals:
-            removals.hidden.discard(to_id(conversation_id))
-            removals.closed.discard(to_id(conversation_id))
+        """Undo `hide` and `close`, and open a conversation that its posts say is closed."""
+        with self._editing() as editor:
+            editor.set_hidden(to_id(conversation_id), False)
+            editor.set_closed(to_id(conversation_id), False)
 
     def dismiss(self, user: str, conversation_id: str) -> None:
         """Never suggest this conversation to this member."""
-        with self._locked() as state:
-            state.live.dismiss(to_id(user), to_id(conversation_id))
+        with self._editing() as editor:
+            editor.set_dismissed(to_id(user), to_id(conversation_id), True)
+
+    def undismiss(self, user: str, conversation_id: str) -> None:
+        """Undo `dismiss`."""
+        with self._editing() as editor:
+            editor.set_dismissed(to_id(user), to_id(conversation_id), False)
 
     def mute(self, user: str, author: str) -> None:
         """Keep the conversations that `author` starts, and their name, from `user`."""
-        with self._removing() as removals:
-            removals.part(to_id(user), to_id(author), removals.muted)
+        with self._editing() as editor:
+            editor.set_apart((to_id(user), to_id(author)), muted=True)
 
     def block(self, user: str, author: str) -> None:
         """`mute`, both ways."""
-        with self._removing() as removals:
-            removals.part(to_id(user), to_id(author), removals.blocked)
+        with self._editing() as editor:
+            editor.set_apart((to_id(user), to_id(author)), blocked=True)
 
     def unmute(self, user: str, author: str) -> None:
         """Undo `user`'s `mute` and `block`."""
-        with self._removing() as removals:
-            removals.muted.discard((to_id(user), to_id(author)))
-            removals.blocked.discard((to_id(user), to_id(author)))
+        with self._editing() as editor:
+            editor.set_apart((to_id(user), to_id(author)), muted=False, blocked=False)
 
-    def accepts(self, event: Post | Follow | Mapping[str, Any]) -> bool:
-        """False for a deleted post, and for a forgotten member's post or follow."""
-        with self._locked() as (live, *_):
-            return live.removals.admits(Post.parse(event) if isinstance(event, Mapping) else event)
+    def removals(self) -> Removals:
+        """A copy of the removals in force. Iterate over it for a list, or give it to another model's `fit`."""
+        return self._state.removals()
+
+    def accepts(self, record: Mapping[str, Any]) -> bool:
+        """False for a deleted post, a forgotten member's post or follow, and a follow that has ended."""
+        removals = self._state.writer.removals
+        if "follower" in record:
+            return removals.admits(parse_events(follows=record).follows[0])
+        (post,), log = parse_events(record).posts, self._state.writer.log
+        known = log.find(post_id := stored_id(post.post_id, removals))
+        gone = post_id in removals.deleted or (known >= 0 and log[known].forgotten)
+        return not (gone or removals.is_forgotten(post.author))
 
     def conversation(self, conversation_id: str) -> Conversation:
-        with self._locked() as state:
-            return browsing.conversation(state.live, to_id(conversation_id))
+        return browsing.conversation(self._snapshot, to_id(conversation_id))
 
     def thread(self, conversation_id: str, offset: int = 0, limit: int = 200) -> list[ThreadPost]:
         """A conversation's posts, oldest first."""
-        with self._locked() as state:
-            return browsing.thread(state.live, to_id(conversation_id), offset, limit)
+        return browsing.thread(self._snapshot, to_id(conversation_id), offset, limit)
 
     def profile(self, user: str) -> Profile:
-        with self._locked() as state:
-            return browsing.profile(state.live, to_id(user))
+        return browsing.profile(self._snapshot, to_id(user))
 
     def members(self, query: str = "", k: int = 20) -> list[Member]:
         """The member whose id is `query`, then those with it in their handle, most recently active first."""
-        with self._locked() as state:
-            return browsing.members(state.live, query, k)
+        return browsing.members(self._snapshot, query, k)
 
-    def latest(self, k: int = 20, topic: int | None = None) -> list[str]:
+    def latest(self, k: int = 20, topic: int | None = None, **scope: Unpack[Scope]) -> list[str]:
         """The ids of the most recently active open conversations."""
-        with self._locked() as state:
-            return browsing.latest(state.live, k, topic)
+        return browsing.latest(self._snapshot, k, topic, checked_filters(scope, Scope))
 
-    def community(self) -> Community:
-        """The posts and follows that it holds now."""
-        with self._locked() as state:
-            return state.live.history.community()
+    def community(self, *, hidden: bool = True) -> Community:
+        """The posts and follows that it holds now. `hidden=False` leaves out hidden conversations."""
+        return self._snapshot.index.community(hidden=hidden)
 
     def __len__(self) -> int:
-        with self._locked() as state:
-            return len(state.live.history)
+        return self._snapshot.index.held
 
     @property
     def words(self) -> WordModel:
         """The topics and discourse modes."""
-        return self._state.live.words
+        return self._snapshot.topics.words
 
     @property
     def simulated(self) -> bool:
-        return self._state.live.history.simulated
+        return self._snapshot.index.simulated
 
     @property
     def trained(self) -> bool:
         """False if there were too few replies to learn from, so that a fixed rule ranks."""
-        return self._state.conversation_ranker.trained
+        return self._snapshot.fitted.conversation_ranker.trained
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What an operator should be told about this fit."""
-        if self.trained:
-            learned = self._state.member_ranker.trained
+        if not self.trained:
             return (
-                ()
-                if learned
-                else ("Too few conversations to learn audiences from: a fixed rule finds them.",)
+                f"Too few replies to learn from (it takes about {2 * MIN_QUERIES}), so a fixed rule ranks: "
+                "activity, replies to the member, follows and words. A later fit on more posts will learn.",
             )
-        return (
-            f"Too few replies to learn from (it takes about {2 * MIN_QUESTIONS}), so a fixed rule ranks: "
-            "activity, replies to the member, follows and words. A later fit on more posts will learn.",
-        )
+        if not self._snapshot.fitted.member_ranker.trained:
+            return ("Too few conversations to learn audiences from: a fixed rule finds them.",)
+        return ()
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        return self._state.snapshot
 
     @contextmanager
-    def _locked(self) -> Iterator[State]:
-        with vars(self)["_lock"]:
+    def _editing(self) -> Iterator[Editor]:
+        """A change waits for a fit that is under way, which would otherwise lose it."""
+        with vars(self)["_turn"]:
             yield self._state
 
-    @contextmanager
-    def _removing(self) -> Iterator[Removals]:
-        with self._locked() as (live, *_):
-            yield live.removals
-            live.raise_bars()
+    def _learn(self, writer: IndexWriter) -> Self:
+        unused = [name for group in self.without for name in GROUPS[group]]
+        return self._adopt(
+            Editor(writer, fitting.fit(writer.index, writer.removals, self.topics, self.seed, unused))
+        )
 
-    def _dump(self, state: State) -> Contents:
-        with self._locked():
-            return state.to_contents()
+    def _dump(self, state: Editor) -> Contents:
+        return state.to_contents()
 
-    def _restore(self, contents: Contents) -> State:
-        return State.from_contents(contents)
+    def _restore(self, contents: Contents) -> Editor:
+        return Editor.from_contents(contents)

@@ -66,7 +66,9 @@ class FlatTable:
 
     def to_contents(self, findable: Collection[str]) -> Contents:
         columns = {
-            name: column.values if isinstance(column, Numbers) else column.to_contents(findable=name in findable)
+            name: column.values
+            if isinstance(column, Numbers)
+            else column.to_contents(findable=name in findable)
             for name, column in self.columns.items()
         }
         return {"height": self.height, "columns": columns}

@@ -11,7 +11,8 @@ import polars as pl
 
 from chimein import parallel
 from chimein.ids import NOBODY, Ids
-from chimein.kernels import Ints, Longs, take_rows
+from chimein.kernels import Ints, Longs
+from chimein.storage.arrays import take_rows
 from chimein.text import scanner
 
 MAX_TEXT_LENGTH = 20_000

@@ -10,21 +10,21 @@ import polars as pl
 
 from chimein import parallel
 from chimein.cluster import connected
-from chimein.community import Community
+from chimein.community import Community, events_in
 from chimein.errors import InputError, require
-from chimein.events.schema import POSTS
+from chimein.events.removals import Removals
 from chimein.files import PathLike
-from chimein.history import parse_posts
 from chimein.ids import NOBODY
 from chimein.kernels import Floats, Ints
 from chimein.model import Model
-from chimein.modelfile import Contents
 from chimein.progress import stage
+from chimein.storage.arrays import Contents
 from chimein.text import Tokens
 from chimein.topic_discourse import ranking
 from chimein.topic_discourse.loading import Loaded, load_here, load_on
 from chimein.topic_discourse.settings import Hyperparameters
 from chimein.topic_discourse.state import JointState, post_table
+from chimein.topic_discourse.threads import ThreadLog
 from chimein.topic_discourse.training import train
 from chimein.topic_discourse.words import WordModel
 
@@ -85,11 +85,10 @@ class TopicDiscourseModel(Hyperparameters, Model[JointState]):
             return self._learn(load_on(workers, community, self.vocabulary), start)
 
     def observe(self, posts: Any) -> None:
-        """Fold in new posts, members and conversations. Topics and modes stay; known posts are skipped."""
-        if not isinstance(posts, Community):
-            posts = Community.of(pl.DataFrame(parse_posts(posts), POSTS, orient="row"))
+        """Fold in new, edited and withdrawn posts. The topics and modes stay as they are."""
+        events = events_in(posts)
         with parallel.plain_blas():
-            self._adopt(self._state.observing(posts, self))
+            self._adopt(self._state.observing(events, self))
 
     def score(self, user: str, conversations: Iterable[str]) -> Floats:
         """Equation 4 for each conversation. An unknown member or conversation scores as the average one."""
@@ -161,12 +160,11 @@ class TopicDiscourseModel(Hyperparameters, Model[JointState]):
         )
         with parallel.plain_blas():
             fit = train(self, self.seed, loaded.corpus, words, continuing=bool(start.word_counts.any()))
-        posts = post_table(
-            community.posts["post_id"], community.author_of, community.conversation_of, fit.labels
-        )
+        posts = post_table(community.posts, community.author_of, community.conversation_of, fit.labels)
+        log = ThreadLog(community.records, Removals(marks=set(community.marks)))
         ids = community.members, community.conversations
         return self._adopt(
-            JointState(fit.words, fit.preferences, *ids, posts, fit.rounds, community.simulated)
+            JointState(fit.words, fit.preferences, *ids, posts, log, fit.rounds, community.simulated)
         )
 
     def _label_share(self, owner: str, row: int, label: str, prior: Floats) -> Floats:
@@ -183,4 +181,4 @@ class TopicDiscourseModel(Hyperparameters, Model[JointState]):
         return state.to_contents()
 
     def _restore(self, contents: Contents) -> JointState:
-        return JointState.from_contents(contents, self.topic_weight)
+        return JointState.from_contents(contents, self)

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chimein import parallel
-from chimein.kernels import Doubles, Floats, Ints, Longs, step, take_rows
+from chimein.kernels import Doubles, Floats, Ints, Longs, step
+from chimein.storage.arrays import take_rows
 from chimein.topic_discourse.simd import padded
 
 SHARD_ROWS = 4096

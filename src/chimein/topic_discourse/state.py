@@ -2,24 +2,28 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from chimein.community import Community
-from chimein.ids import NOBODY, Ids, positions
+from chimein.events.removals import Removals
+from chimein.events.schema import RECORDS, Events, conform
+from chimein.ids import NOBODY, Ids
 from chimein.kernels import Floats, Ints
-from chimein.modelfile import Contents
+from chimein.storage.arrays import Contents, checked, verify
 from chimein.text import tokenise, wording_of
 from chimein.topic_discourse.preference import Interactions, Preferences, Side, tally
 from chimein.topic_discourse.ranking import Catalogue
 from chimein.topic_discourse.settings import Hyperparameters
 from chimein.topic_discourse.solvers import RowSolver
 from chimein.topic_discourse.sweeps import Labels, Priors
+from chimein.topic_discourse.threads import ThreadLog
 from chimein.topic_discourse.training import mode_priors
 from chimein.topic_discourse.words import WordModel
 
 FOLD_IN_ROUNDS, FOLD_IN_STEPS = 3, 4
+_OF_TEXT = "topic", "mode", "wording"
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,8 @@ class JointState:
     members: Ids
     conversations: Ids
     posts: pl.DataFrame
-    """post_id, and the numbers of its member, conversation, topic and mode. Oldest first."""
+    """Oldest first: post_id, the numbers of its member, conversation, topic and mode, its time and its text's hash."""
+    log: ThreadLog
     rounds: int
     simulated: bool
 
@@ -63,44 +68,47 @@ class JointState:
     def column(self, name: str) -> Ints:
         return self.posts[name].to_numpy()
 
-    def observing(self, community: Community, settings: Hyperparameters) -> "JointState":
-        """This state with the posts that it lacks. Only their members and conversations move."""
-        new = community.posts.join(self.posts, on="post_id", how="anti", maintain_order="left")
-        if new.is_empty():
+    def observing(self, events: Events, settings: Hyperparameters) -> "JointState":
+        """This state after some events. Only the members and conversations of changed posts move."""
+        gone, new = self.log.observe(events)
+        if not gone and new.is_empty():
             return self
         members, conversations = Ids(self.members.names), Ids(self.conversations.names)
-        # A reply read without its parent is filed under the parent's id; here the parent may be known.
-        parent = positions(new["conversation_id"], self.posts["post_id"])
-        conversation_of = conversations.find_all(new["conversation_id"])
-        awaited = new.filter(pl.col("parent_id") == pl.col("conversation_id"))["parent_id"]
-        orphaned = new["conversation_id"].is_in(awaited.implode()).to_numpy()
-        adopted = (conversation_of == NOBODY) & (parent != NOBODY) & orphaned
-        conversation_of[adopted] = self.column("conversation")[parent[adopted]]
-        unknown = conversation_of == NOBODY
-        conversation_of[unknown] = conversations.add_all(new["conversation_id"].filter(unknown))
-        member_of = members.add_all(new["author"])
+        member_of, conversation_of = (
+            members.add_all(new["author"]),
+            conversations.add_all(new["conversation_id"]),
+        )
         preferences = replace(
             self.preferences,
             members=_grown(self.preferences.members, len(members)),
             conversations=_grown(self.preferences.conversations, len(conversations)),
         )
-
-        bags = self.words.vocabulary.bags(tokenise(wording_of(new)))
-        posted_in, in_place = np.unique(conversation_of, return_inverse=True)
-        authors = np.unique(member_of[member_of != NOBODY])
-        author_place = np.where(member_of == NOBODY, NOBODY, np.searchsorted(authors, member_of))
-        topics, modes = self.words.posteriors(
-            bags,
-            Priors(preferences.conversations.shares(posted_in), in_place.astype(np.int32)),
-            Priors(mode_priors(preferences.members, self.words, authors), author_place.astype(np.int32)),
+        added = post_table(
+            new, member_of, conversation_of, self._labels(new, member_of, conversation_of, preferences)
         )
-        labels = np.stack([topics.argmax(axis=1), modes.argmax(axis=1)], axis=1).astype(np.uint8)
-        posts = pl.concat([self.posts, post_table(new["post_id"], member_of, conversation_of, labels)])
+        old = self.posts.filter(pl.col("post_id").is_in(gone))
+        if len(old):  # A post keeps its labels unless it has come with another text.
+            same = (pl.col("wording") == pl.col("wording_old").fill_null(pl.col("wording"))) | (
+                new["text"] == ""
+            )
+            added = added.join(old, on="post_id", how="left", suffix="_old", maintain_order="left")
+            kept = (
+                pl.when(same).then(f"{name}_old").fill_null(pl.col(name)).alias(name) for name in _OF_TEXT
+            )
+            added = added.with_columns(kept).select(self.posts.columns)
+        posts = pl.concat([self.posts.remove(pl.col("post_id").is_in(gone)), added])
         state = replace(
-            self, preferences=preferences, members=members, conversations=conversations, posts=posts
+            self,
+            preferences=preferences,
+            members=members,
+            conversations=conversations,
+            posts=posts if posts["time"].is_sorted() else posts.sort("time", maintain_order=True),
         )
-        state._settle(authors, posted_in, settings)
-        return state
+        moved = pl.concat([old, added]).drop("time", "wording").filter(pl.struct(pl.all()).is_unique())
+        if len(moved):
+            authors = np.setdiff1d(moved["member"].to_numpy(), NOBODY).astype(np.int32)
+            state._settle(authors, np.unique(moved["conversation"].to_numpy()), settings)
+        return state._without_empty_rows() if gone else state
 
     def to_contents(self) -> Contents:
         preferences = self.preferences
@@ -110,22 +118,61 @@ class JointState:
             "conversations": _side_contents(self.conversations, preferences.conversations),
             "offset": preferences.offset,
             "posts": self.posts,
+            "log": self.log.to_contents(),
             "rounds": self.rounds,
             "simulated": self.simulated,
         }
 
     @classmethod
-    def from_contents(cls, contents: Contents, topic_weight: float) -> "JointState":
-        words = WordModel.from_contents(contents["words"])
-        members, conversations = contents["members"], contents["conversations"]
-        preferences = Preferences(
-            Side(members["factors"], slice(words.topics, words.topics + words.modes), members["peakiness"]),
-            Side(conversations["factors"], slice(0, words.topics), conversations["peakiness"]),
-            topic_weight,
-            contents["offset"],
+    def from_contents(cls, contents: Contents, settings: Hyperparameters) -> "JointState":
+        words, posts = WordModel.from_contents(contents["words"]), contents["posts"]
+        verify(
+            (words.topics, words.modes) == (settings.topics, settings.modes), "its settings are not its own"
         )
-        ids = Ids(members["ids"]["id"].to_list()), Ids(conversations["ids"]["id"].to_list())
-        return cls(words, preferences, *ids, contents["posts"], contents["rounds"], contents["simulated"])
+        width = words.topics + words.modes
+        members, by_member = _side(contents["members"], width, slice(words.topics, width))
+        conversations, by_conversation = _side(contents["conversations"], width, slice(0, words.topics))
+        checked(posts["member"].to_numpy(), np.int32, None, within=range(NOBODY, len(members)))
+        checked(posts["conversation"].to_numpy(), np.int32, None, within=range(len(conversations)))
+        checked(posts["topic"].to_numpy(), np.uint8, None, within=range(words.topics))
+        checked(posts["mode"].to_numpy(), np.uint8, None, within=range(words.modes))
+        if "log" in contents:
+            log = ThreadLog.from_contents(contents["log"])
+        else:
+            posts, log = _from_first_format(posts, members, conversations)
+        preferences = Preferences(
+            by_member, by_conversation, settings.topic_weight, float(contents["offset"])
+        )
+        return cls(
+            words, preferences, members, conversations, posts, log, contents["rounds"], contents["simulated"]
+        )
+
+    def _labels(
+        self, posts: pl.DataFrame, member_of: Ints, conversation_of: Ints, preferences: Preferences
+    ) -> Labels:
+        """Each post's likeliest topic and mode, given its author and its conversation."""
+        posted_in, in_place = np.unique(conversation_of, return_inverse=True)
+        authors = np.unique(member_of[member_of != NOBODY])
+        author_place = np.where(member_of == NOBODY, NOBODY, np.searchsorted(authors, member_of))
+        topics, modes = self.words.posteriors(
+            self.words.vocabulary.bags(tokenise(wording_of(posts))),
+            Priors(preferences.conversations.shares(posted_in), in_place.astype(np.int32)),
+            Priors(mode_priors(preferences.members, self.words, authors), author_place.astype(np.int32)),
+        )
+        return np.stack([topics.argmax(axis=1), modes.argmax(axis=1)], axis=1).astype(np.uint8)
+
+    def _without_empty_rows(self) -> "JointState":
+        """Without the members and conversations that have no post left."""
+        state = self
+        for column, name in ("member", "members"), ("conversation", "conversations"):
+            ids, side, numbers = getattr(state, name), getattr(state.preferences, name), state.column(column)
+            if len(used := np.setdiff1d(numbers, NOBODY)) < len(ids):
+                renumbered = np.where(numbers == NOBODY, NOBODY, used.searchsorted(numbers)).astype(np.int32)
+                rows: Any = {name: Ids(ids[number] for number in used.tolist())}
+                sides: Any = {name: replace(side, factors=side.factors[used])}
+                posts = state.posts.with_columns(pl.Series(column, renumbered))
+                state = replace(state, preferences=replace(state.preferences, **sides), posts=posts, **rows)
+        return state
 
     def _settle(self, members: Ints, conversations: Ints, settings: Hyperparameters) -> None:
         """Solve the rows of these members and conversations in turn, with everything else held still."""
@@ -155,14 +202,36 @@ class JointState:
         return Interactions.of(at, others, len(rows)), tally(at, labels, len(rows), width)
 
 
-def post_table(ids: pl.Series, member_of: Ints, conversation_of: Ints, labels: Labels) -> pl.DataFrame:
-    columns = {
-        "member": member_of,
-        "conversation": conversation_of,
-        "topic": labels[:, 0],
-        "mode": labels[:, 1],
-    }
-    return pl.DataFrame({"post_id": ids, **columns})
+def post_table(posts: pl.DataFrame, member_of: Ints, conversation_of: Ints, labels: Labels) -> pl.DataFrame:
+    return posts.select(
+        "post_id",
+        member=member_of,
+        conversation=conversation_of,
+        topic=labels[:, 0],
+        mode=labels[:, 1],
+        time=pl.col("created_at").to_physical(),
+        wording=pl.col("text").hash(),
+    )
+
+
+def _from_first_format(
+    posts: pl.DataFrame, members: Ids, conversations: Ids
+) -> tuple[pl.DataFrame, ThreadLog]:
+    """Format 1 held no times, so the posts' order stands in."""
+    posts = posts.with_columns(time=pl.int_range(pl.len()), wording=pl.lit(None, pl.UInt64))
+    records = posts.select(
+        "post_id",
+        conversation_id=pl.Series(conversations.names, dtype=pl.String).gather(posts["conversation"]),
+        author=pl.Series([*members.names, None], dtype=pl.String).gather(posts["member"]),
+        created_at="time",
+    )
+    return posts, ThreadLog(conform(records, RECORDS), Removals())
+
+
+def _side(contents: Contents, width: int, linked: slice) -> tuple[Ids, Side]:
+    ids = Ids(contents["ids"]["id"].to_list())
+    factors = checked(contents["factors"], np.float32, len(ids), width + 1)
+    return ids, Side(factors, linked, float(contents["peakiness"]))
 
 
 def _side_contents(ids: Ids, side: Side) -> Contents:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from chimein.ids import Ids
-from chimein.kernels import Ints, Longs, step, take_rows
+from chimein.kernels import Ints, Longs, step
+from chimein.storage.arrays import take_rows
 from chimein.text import Language, TokenKind, Tokens, kind_of
 
 PLACEHOLDERS = {TokenKind.LINK: "URL", TokenKind.MENTION: "MENTION", TokenKind.NUMBER: "NUMBER"}

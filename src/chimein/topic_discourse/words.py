@@ -1,8 +1,8 @@
 """The text half of the model: topics, discourse modes and the background, as distributions over words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from threading import Lock
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from chimein import parallel
 from chimein.errors import require
 from chimein.ids import NOBODY, Ids
-from chimein.kernels import Doubles, Floats, Longs
-from chimein.modelfile import Contents
+from chimein.kernels import Doubles, Flags, Floats, Longs
+from chimein.storage.arrays import Column, Contents, checked, verify
 from chimein.text import Tokens, tokenise
 from chimein.topic_discourse.simd import pad, padded
 from chimein.topic_discourse.sweeps import Labels, Priors, Tables, posteriors
@@ -23,6 +23,7 @@ WORD_SMOOTHING = 0.05
 WORD_TYPES = ("topic", "discourse", "background")
 TOPIC, DISCOURSE, BACKGROUND = range(3)
 SHARD_TOKENS = 100_000
+_UNSPELT = " "  # No token starts with a space.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,6 +75,27 @@ class WordModel:
         other = types[DISCOURSE] * discourse + types[BACKGROUND] * background
         return Tables(pad(topic), pad(other), pad(types[[TOPIC]]))
 
+    @cached_property
+    def priors(self) -> tuple[Floats, Floats]:
+        """`topic_share` and `mode_share`, as kernels read them."""
+        return pad(self.topic_share[None]), pad(self.mode_share[None])
+
+    @cached_property
+    def ranked(self) -> list[Longs]:
+        """The words of each topic and then of each mode, by their part in its divergence from all words."""
+        overall, ranked = _normalised(self.word_counts.sum(axis=1) + 1), []
+        for share, counts in zip(self.word_share.T[:-1], self.word_counts.T, strict=False):
+            used = np.flatnonzero(counts >= 1)
+            ranked.append(used[np.argsort(-share[used] * np.log(share[used] / overall[used] + 1e-9))])
+        return ranked
+
+    def keeping(self, kept: Flags) -> "WordModel":
+        """The same model with a placeholder for each word that is not `kept`, so that it cannot be quoted."""
+        if kept.all():
+            return self
+        names = (word if kept[n] else f"{_UNSPELT}{n}" for n, word in enumerate(self.vocabulary.words.names))
+        return replace(self, vocabulary=replace(self.vocabulary, words=Ids(names)))
+
     def recounted(self, by_word: Longs, topic_words: Longs, labels: Labels) -> "WordModel":
         """The model for what `sweep` counted.
 
@@ -104,7 +126,7 @@ class WordModel:
 
     def mode_words(self, count: int = 10) -> list[list[str]]:
         """Each mode's most telling words: frequent in it, and less so elsewhere."""
-        return self._telling(slice(self.topics, -1), count)
+        return self._telling(slice(self.topics, None), count)
 
     def summary(self, count: int = 10) -> pl.DataFrame:
         """Rows of kind ("topic" or "mode"), number, share of posts and top words, the largest first."""
@@ -131,7 +153,7 @@ class WordModel:
 
     def reader(self, lexicon: Ids) -> "Inferencer":
         """What reads posts that were tokenised with `lexicon`, which may go on growing."""
-        return Inferencer(self, lexicon)
+        return Inferencer(self, lexicon, Column.empty(np.int32)).caught_up()
 
     def posteriors(
         self, bags: BagsOfWords, topic_priors: Priors, mode_priors: Priors
@@ -179,55 +201,57 @@ class WordModel:
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "WordModel":
-        return cls(TopicVocabulary(Ids(contents["words"]), contents["topical"]), **contents["counts"])
+        words, counts = Ids(map(str, contents["words"])), contents["counts"]
+        topics, modes = (checked(counts[name], np.int64, None) for name in ("topic_posts", "mode_posts"))
+        verify(
+            len(topics) and len(modes) and 0 <= contents["topical"] <= len(words), "a number is out of range"
+        )
+        return cls(
+            TopicVocabulary(words, int(contents["topical"])),
+            checked(counts["word_counts"], np.float32, len(words), len(topics) + len(modes) + 1),
+            checked(counts["type_counts"], np.float32, len(modes), len(WORD_TYPES)),
+            topics,
+            modes,
+        )
 
     def _telling(self, columns: slice, count: int) -> list[list[str]]:
-        """Rank by each word's part in the divergence of a distribution from the community's words."""
         require(count >= 0, f"the number of words must be 0 or more, not {count}")
-        share, overall = self.word_share[:, columns], _normalised(self.word_counts.sum(axis=1) + 1)
-        weight = share * np.log(share / overall[:, None] + 1e-9)
-        return [
-            [self.vocabulary.words[word] for word in np.argsort(-column)[:count] if counts[word] >= 1]
-            for column, counts in zip(weight.T, self.word_counts[:, columns].T, strict=True)
-        ]
+        spelt = (map(self.vocabulary.words.__getitem__, words) for words in self.ranked[columns])
+        return [list(islice((word for word in words if word[0] != _UNSPELT), count)) for words in spelt]
 
 
+@dataclass(frozen=True, eq=False)
 class Inferencer:
     """Gives posts their topic and mode from their own words alone, whoever wrote them and wherever."""
 
-    def __init__(self, words: WordModel, lexicon: Ids) -> None:
-        self._words, self._lexicon = words, lexicon
-        self._priors = pad(words.topic_share[None]), pad(words.mode_share[None])
-        self._word_of, self._known = np.empty(0, np.int32), 0
-        self._lock = Lock()
+    words: WordModel
+    lexicon: Ids
+    word_of_token: Column
+
+    def caught_up(self) -> "Inferencer":
+        """One that has looked up the tokens that the lexicon has gained."""
+        unseen = self.lexicon.since(len(self.word_of_token))
+        numbers = self.word_of_token.extended(self.words.vocabulary.numbers(unseen)) if unseen else None
+        return self if numbers is None else replace(self, word_of_token=numbers)
 
     def shares(self, tokens: Tokens) -> tuple[Floats, Floats]:
         """Each post's posterior over topics, [posts, K], and modes, [posts, D], however posts are batched."""
-        self._catch_up()
+        read = self.caught_up()._read
         if len(tokens.ids) <= SHARD_TOKENS:
-            return self._read(tokens)
-        topics = np.empty((len(tokens), self._words.topics), np.float32)
-        modes = np.empty((len(tokens), self._words.modes), np.float32)
+            return read(tokens)
+        topics = np.empty((len(tokens), self.words.topics), np.float32)
+        modes = np.empty((len(tokens), self.words.modes), np.float32)
 
         def fill(shard: slice) -> None:
-            topics[shard], modes[shard] = self._read(tokens.rows(shard))
+            topics[shard], modes[shard] = read(tokens.rows(shard))
 
         parallel.run(fill, parallel.weighted_shards(tokens.offsets, SHARD_TOKENS))
         return topics, modes
 
     def _read(self, tokens: Tokens) -> tuple[Floats, Floats]:
-        bags = BagsOfWords.of(tokens, self._word_of, self._words.vocabulary.topical)
+        bags = BagsOfWords.of(tokens, self.word_of_token.array, self.words.vocabulary.topical)
         rows = np.zeros(len(tokens), np.int32)
-        return self._words.posteriors(bags, Priors(self._priors[0], rows), Priors(self._priors[1], rows))
-
-    def _catch_up(self) -> None:
-        with self._lock:
-            if new := self._lexicon.names[self._known :]:
-                known = self._known + len(new)
-                if known > len(self._word_of):
-                    self._word_of = np.resize(self._word_of, 2 * known)
-                self._word_of[self._known : known] = self._words.vocabulary.numbers(new)
-                self._known = known
+        return self.words.posteriors(bags, *(Priors(prior, rows) for prior in self.words.priors))
 
 
 def _grouping(counts: Floats, groups: int) -> NDArray[np.int8]:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from chimein.kernels import record
+
 MODES = 8
 """Discourse modes are signals, one each, so the recommender's number of them is fixed."""
 
@@ -104,8 +106,9 @@ GROUPS = {
 }
 
 SIGNALS = tuple(name for names in GROUPS.values() for name in names)
-ROW = np.dtype([(name, np.float32) for name in SIGNALS])
+ROW = record(**dict.fromkeys(SIGNALS, np.float32))
+"""Read the signal "size" as `row["size"]`: without the compiler, `row.size` is NumPy's own."""
 FIRST_MODE = SIGNALS.index("mode_0")
 
-EVIDENCE = np.dtype([("replier", np.int32), ("mentioner", np.int32), ("acquaintance", np.int32)])
+EVIDENCE = record(replier=np.int32, mentioner=np.int32, acquaintance=np.int32)
 """The members that a reason may name, or `NOBODY`."""

@@ -1,0 +1,23 @@
+"""A snapshot and a query, as kernels take them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chimein.index import IndexView
+from chimein.kernels import Doubles, Floats, record
+from chimein.personal import DocumentTermsView
+from chimein.recommender.exclusions import Exclusions
+from chimein.recommender.post_topics import PostTopicsView
+
+QUERY = record(member=np.int64, now=np.float64, time=np.float64, order=np.int64)
+"""Who asks, and when. Only what came before the `Moment` (time, order) may be used; ages run to `now`."""
+
+
+class SnapshotView(NamedTuple):
+    index: IndexView
+    documents: DocumentTermsView
+    topics: PostTopicsView
+    exclusions: Exclusions
+    personal_weights: Doubles
+    topic_share: Floats
