@@ -14,12 +14,10 @@ from hypothesis import strategies as st
 
 from chimein import read
 from chimein.errors import InputError
-from chimein.events.parsing.columns import POSTS_LAYOUT
 from chimein.readers import streams
 from chimein.readers.archives import zstd
-from chimein.readers.intake import Intake
 from chimein.readers.jsonfiles import records
-from chimein.readers.options import Options
+from chimein.readers.tally import Tally
 
 ROWS = [{"id": f"p{n}", "user": "ada", "timestamp": 1.7e9 + n, "text": f"é {n**3}"} for n in range(300)]
 LINES = "".join(json.dumps(row) + "\n" for row in ROWS).encode()
@@ -163,4 +161,4 @@ VALUES = st.recursive(
 def test_a_streamed_array_equals_the_parsed_one(values, indent, escaped, size):
     objects = [{"value": value} for value in values]
     file = dribbled(json.dumps(objects, indent=indent, ensure_ascii=escaped).encode(), size)
-    assert list(records(file, Intake(POSTS_LAYOUT, Options(strict=True)))) == objects
+    assert list(records(file, Tally(strict=True))) == objects

@@ -16,7 +16,7 @@ from polars.testing import assert_frame_equal
 from chimein import read
 from chimein.community import Community
 from chimein.errors import InputError
-from chimein.events.schema import POSTS
+from chimein.events.schema import COPIES
 from chimein.readers import BadRecordsWarning, follows_table, posts_table
 
 HEADER = ["post_id", "parent_id", "author", "created_at", "text", "likes"]
@@ -230,7 +230,7 @@ def test_data_explorer_gives_text_and_warns_of_its_row_limit(save):
 
 def test_the_plain_tables_keep_rows_as_they_are():
     posts = posts_table(DICTS[::-1] + DICTS)
-    assert posts.schema == POSTS
+    assert posts.schema == COPIES
     assert posts["post_id"].to_list() == [row["post_id"] for row in DICTS[::-1] + DICTS]
     assert posts["conversation_id"].null_count() == 6
     assert follows_table([{"source": 1, "target": 2}]).rows() == [("1", "2", None)]

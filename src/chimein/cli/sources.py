@@ -57,13 +57,16 @@ class Posts:
 
     def read(self) -> "Community":
         """Read the community, and pass on what a person should know about it."""
-        from chimein.readers import BadRecordsWarning, read
+        from chimein.readers import BadRecordsWarning, no_posts, read
 
         pairs = [column.partition("=") for column in self.columns or ()]
         require(all(equals for _, equals, _ in pairs), "--column takes OURS=YOURS, as in author=login")
         arguments: dict[str, Any] = vars(self) | {"columns": {ours: yours for ours, _, yours in pairs}}
         with warnings.catch_warnings(action="ignore", category=BadRecordsWarning):  # It is among the notes.
             community = read(**arguments)
+        if not len(community):  # The library reads an export of marks alone, for `observe`.
+            reasons = [note for note in community.notes if not note.startswith("Recognised")]
+            raise no_posts(", ".join(self.source or ()), reasons or ["it only says what has been removed"])
         for note in community.notes:
             tell(note)
         return community

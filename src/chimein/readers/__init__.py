@@ -1,8 +1,7 @@
 """From files and data frames to a `Community`."""
 
 import warnings
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -10,11 +9,14 @@ import polars as pl
 from chimein.community import Community
 from chimein.errors import InputError, require
 from chimein.events.parsing.columns import FOLLOWS_LAYOUT, POSTS_LAYOUT
-from chimein.events.parsing.values import blanked
-from chimein.events.threads import NO_PARENT
+from chimein.events.schema import COPIES, FOLLOWS, RECORDS
+from chimein.events.threads import whole_in
+from chimein.readers.combining import completed, merged_records, without_undated
 from chimein.readers.gathering import gather
-from chimein.readers.intake import Intake, counted
 from chimein.readers.options import Options
+from chimein.readers.state import ReadState
+from chimein.readers.tables import from_memory
+from chimein.readers.tally import counted
 
 Source = Any
 """A file, folder or glob, a Polars or pandas frame, a list of any of these, or a list of dicts."""
@@ -39,6 +41,8 @@ def read(
     strict: bool = False,
 ) -> Community:
     """Read posts, and follows if there are any, leaving out what is private, hidden or deleted.
+
+    Such posts stay in `Community.records` as tombstones, so that `observe` can withdraw them too.
 
     Args:
         source: Tables or a platform's export. A `Community` is passed through.
@@ -69,63 +73,79 @@ def read(
         require(
             role in roles, f"--column takes OURS=YOURS, and {role!r} is not one of ours: {', '.join(roles)}"
         )
-    if isinstance(source, Community):
-        if follows is None and options == Options():
-            return source
-        again = read(source.posts, source.follows if follows is None else follows, **vars(options))
-        return replace(again, notes=(*source.notes, *again.notes), simulated=source.simulated)
-
-    intake, follows_intake = Intake(POSTS_LAYOUT, options), Intake(FOLLOWS_LAYOUT, options)
-    posts = _without_placeholders(_marked(gather(source, intake), intake))
-    if posts.is_empty():
-        reasons = "; ".join(intake.left_out()) or "there are no rows"
-        raise InputError(f"{intake.source or 'the source'} has no posts to read: {reasons}")
-    if follows is not None:
-        intake.follows.append(given := gather(follows, follows_intake))
-        if len(given) and not posts["author"].is_in(given["follower"].implode()).any():
-            intake.note("No follower has posted: follows must use the same ids as the column author")
-    losses = [*intake.losses, *follows_intake.losses]
-    if losses:
-        warnings.warn("\n".join(losses), BadRecordsWarning, stacklevel=2)
-    notes = (*losses, *intake.left_out(), *intake.notes, *follows_intake.notes)
-    if intake.formats.keys() - {"parquet", "csv", "json", "xlsx"}:
-        kinds = (counted(count, f"{name} file") for name, count in intake.formats.items())
-        notes = (f"Recognised {', '.join(kinds)}", *notes)
-    all_follows = pl.concat(intake.follows) if intake.follows else None
-    return Community.of(posts, all_follows, notes, intake.simulated)
+    state = ReadState(POSTS_LAYOUT, options)
+    if not isinstance(source, Community):
+        return _community(_records(gather(source, state), state), follows, state)
+    if follows is None and options == Options():
+        return source
+    state.follows += [source.follows] if follows is None else []
+    state.simulated = source.simulated
+    return _community(_reread(source.records, state), follows, state, source)
 
 
 def posts_table(source: Source) -> pl.DataFrame:
-    """The public rows of `source` with the columns of `POSTS`: not threaded, merged or sorted."""
-    return public_and_withdrawn(source)[0]
+    """The rows of `source` with the columns of `COPIES`, marks included: not threaded, merged or sorted."""
+    state = ReadState(POSTS_LAYOUT, Options())
+    rows = completed(gather(source, state), state)
+    _warn(state.tally.losses(), stacklevel=3)
+    return rows.select(*COPIES)
 
 
-def public_and_withdrawn(source: Source) -> tuple[pl.DataFrame, list[str]]:
-    """`posts_table`, and the ids of the posts that `source` marks as private, hidden or deleted."""
-    intake = Intake(POSTS_LAYOUT, Options(strict=True))
-    posts = _marked(gather(source, intake), intake)
-    return posts.with_columns(posts["text"].fill_null("")), list(intake.barred("post_id"))
+def read_tables(tables: Mapping[str, pl.DataFrame]) -> Community:
+    """What `read` gives for some files, from the `posts_table` of each under its name."""
+    state, frames = ReadState(POSTS_LAYOUT, Options()), []
+    for name, table in tables.items():
+        with state.tally.reading(name):
+            frames.append(from_memory(table, state))
+    return _community(_records(state.joined(frames), state), None, state)
 
 
 def follows_table(source: Source) -> pl.DataFrame:
     """The rows of `source` with the columns of `FOLLOWS`."""
-    return gather(source, Intake(FOLLOWS_LAYOUT, Options(strict=True)))
+    return gather(source, ReadState(FOLLOWS_LAYOUT, Options(strict=True))).select(*FOLLOWS)
 
 
-def _marked(posts: pl.DataFrame, intake: Intake) -> pl.DataFrame:
-    if intake.closed:
-        posts = posts.with_columns(pl.col("closed") | pl.col("conversation_id").is_in(intake.closed))
-    if bots := list(intake.options.bots):
-        posts = posts.with_columns(
-            pl.col("bot") | pl.col("author").is_in(bots) | pl.col("author_name").is_in(bots)
-        )
-    return posts
+def no_posts(source: str, reasons: Sequence[str]) -> InputError:
+    return InputError(
+        f"{source or 'the source'} has no posts to read: {'; '.join(reasons) or 'there are no rows'}"
+    )
 
 
-def _without_placeholders(posts: pl.DataFrame) -> pl.DataFrame:
-    """A parent such as "null" or "0" means none, unless a post really has that id."""
-    used = posts["parent_id"].filter(posts["parent_id"].is_in(NO_PARENT)).unique()
-    if used.is_empty():
-        return posts
-    real = posts["post_id"].filter(posts["post_id"].is_in(NO_PARENT))
-    return posts.with_columns(blanked(posts["parent_id"], list(set(used) - set(real))))
+def _records(rows: pl.DataFrame, state: ReadState) -> pl.DataFrame:
+    return merged_records(completed(without_undated(rows, state.tally), state), state.tally)
+
+
+def _reread(records: pl.DataFrame, state: ReadState) -> pl.DataFrame:
+    """A community's records under other options. Those that are not whole posts stay as they are."""
+    whole = pl.Series(whole_in(records))
+    posts = records.filter(whole)
+    rows = completed(gather(posts.select(*COPIES), state), state)
+    by_the_rules = posts.drop(*COPIES)[rows["place"] - 1]
+    return pl.concat([rows.hstack(by_the_rules).select(*RECORDS), records.filter(~whole)])
+
+
+def _community(
+    records: pl.DataFrame, follows: Source | None, state: ReadState, earlier: Community | None = None
+) -> Community:
+    tally, of_follows = state.tally, ReadState(FOLLOWS_LAYOUT, state.options)
+    losses, marks = tally.losses(), {*state.marks.reasons, *(earlier.marks if earlier is not None else ())}
+    if records.is_empty() and not marks:
+        raise no_posts(tally.source, tally.left_out())
+    if follows is not None:
+        state.follows.append(given := gather(follows, of_follows).select(*FOLLOWS))
+        if len(given) and not records["author"].is_in(given["follower"].implode()).any():
+            tally.note("No follower has posted: follows must use the same ids as the column author")
+    losses += of_follows.tally.losses()
+    _warn(losses, stacklevel=4)
+    notes = [*losses, *tally.left_out(), *tally.notes, *of_follows.tally.notes]
+    if state.formats.keys() - {"parquet", "csv", "json", "xlsx"}:
+        kinds = (counted(count, f"{name} file") for name, count in state.formats.items())
+        notes.insert(0, f"Recognised {', '.join(kinds)}")
+    notes[:0] = earlier.notes if earlier is not None else ()
+    all_follows = pl.concat(state.follows) if state.follows else None
+    return Community.of(records, all_follows, notes, state.simulated, marks=marks)
+
+
+def _warn(losses: list[str], stacklevel: int) -> None:
+    if losses:
+        warnings.warn("\n".join(losses), BadRecordsWarning, stacklevel=stacklevel)

@@ -6,10 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from chimein.events.schema import FOLLOWS
-from chimein.readers.base import Post, looked_up
-from chimein.readers.intake import ADULT, DELETED, HIDDEN, NOT_POSTS, PRIVATE, Intake
+from chimein.events.parsing.privacy import DELETED, HIDDEN, PRIVATE
+from chimein.events.parsing.values import clean_id
+from chimein.events.schema import FOLLOWS, Post
+from chimein.readers.base import looked_up
 from chimein.readers.jsonfiles import JsonReader, Record
+from chimein.readers.state import ReadState
+from chimein.readers.tally import ADULT, NOT_POSTS
 
 POST, LIKE, REPOST = "app.bsky.feed.post", "app.bsky.feed.like", "app.bsky.feed.repost"
 FOLLOW, BLOCK = "app.bsky.graph.follow", "app.bsky.graph.block"
@@ -27,12 +30,13 @@ _LABELS = {
 class Bluesky(JsonReader):
     name = "bluesky"
 
-    def __init__(self, intake: Intake) -> None:
-        super().__init__(intake)
+    def __init__(self, state: ReadState) -> None:
+        super().__init__(state)
         self._handles: dict[str, str] = {}
         self._bots: set[str] = set()
         self._active: dict[str, tuple[datetime, bool]] = {}
         self._links: dict[str, tuple[str, datetime]] = {}  # Likes, reposts, follows and blocks, by their uri.
+        self._undone: set[str] = set()
 
     def knows(self, record: Record) -> bool:
         event = record.get("payload", record)
@@ -52,26 +56,25 @@ class Bluesky(JsonReader):
             for key in ("feed", "posts", "replies"):
                 nodes += node.get(key) or ()
             if node.get("notFound"):
-                self.intake.exclude(DELETED, node["uri"])
+                self.withdraw(DELETED, Post(node["uri"]))
             elif node.get("blocked"):
-                self.intake.skip(HIDDEN)
+                self.tally.skip(HIDDEN)
         return self.each(self._take_view, [node for node in nodes if "record" in node])
 
     def _take_view(self, view: Record) -> None:
         uri, author = view["uri"], view["author"]
         self._take_handle(author["did"], author.get("handle"))
-        self._take_labels("author", author["did"], author.get("labels"))
-        self._take_labels("post_id", uri, view.get("labels"))
+        self._take_account(author["did"], author.get("labels"))
         if view.get("threadgate"):
             self._take_gate(uri, view["threadgate"].get("record") or {})
         post = self._post(uri, author["did"], view["record"], _time(view.get("indexedAt")))
         post.likes = view.get("likeCount")
         post.shares = int(view.get("repostCount") or 0) + int(view.get("quoteCount") or 0)
-        self.add(post)
+        self._add(post, view["record"], view.get("labels"))
 
     def _take_event(self, event: Record) -> None:
         if "did" not in event:
-            return self.intake.skip(NOT_POSTS)
+            return self.tally.skip(NOT_POSTS)
         did, commit = event["did"], event.get("commit") or event
         seen = (
             _EPOCH + timedelta(microseconds=int(event["time_us"]))
@@ -86,33 +89,34 @@ class Bluesky(JsonReader):
         kind = commit.get("collection")
         uri = f"at://{did}/{kind}/{commit.get('rkey')}"
         if commit.get("operation") == "delete":
-            if kind in (POST, LIKE, REPOST, FOLLOW, BLOCK):
-                self.intake.bar(DELETED, "post_id", uri)
+            if kind == POST:
+                self.withdraw(DELETED, Post(uri), notice=True)
+            elif kind in (LIKE, REPOST, FOLLOW, BLOCK):
+                self._undone.add(uri)
         elif kind == POST:
             post = self._post(uri, did, commit["record"], seen)
-            post.edited_at = str(seen) if commit["operation"] == "update" else None
-            return self.add(post)
+            post.edited_at = seen if commit["operation"] == "update" else None
+            return self._add(post, commit["record"])
         elif kind in (LIKE, REPOST, FOLLOW, BLOCK):
             subject = commit["record"]["subject"]
             self._links[uri] = (str(subject["uri"] if kind in (LIKE, REPOST) else subject), seen or _EPOCH)
         elif kind == "app.bsky.feed.threadgate":
             self._take_gate(f"at://{did}/{POST}/{commit['rkey']}", commit["record"])
         elif kind == "app.bsky.actor.profile":
-            self._take_labels("author", did, (commit["record"].get("labels") or {}).get("values"))
-        return self.intake.skip(NOT_POSTS)
+            self._take_account(did, (commit["record"].get("labels") or {}).get("values"))
+        return self.tally.skip(NOT_POSTS)
 
     def _post(self, uri: str, did: str, record: Record, seen: datetime | None) -> Post:
-        self._take_labels("post_id", uri, (record.get("labels") or {}).get("values"))
         key, reply = uri.rpartition("/")[2], record.get("reply")
         # Clients choose `createdAt`, and it cannot be later than when the post was seen.
         times = [time for time in (_time(record.get("createdAt")), seen) if time and time >= _LAUNCH]
         return Post(
             uri,
-            did,
-            str(min(times) if times else _time_in_key(key)),
-            record["text"],
-            reply["root"]["uri"] if reply else uri,
-            reply["parent"]["uri"] if reply else None,
+            conversation_id=reply["root"]["uri"] if reply else uri,
+            parent_id=reply["parent"]["uri"] if reply else None,
+            author=did,
+            created_at=min(times) if times else _time_in_key(key),
+            text=record["text"],
             url=f"https://bsky.app/profile/{did}/post/{key}",
         )
 
@@ -120,39 +124,45 @@ class Bluesky(JsonReader):
         if handle and handle != "handle.invalid":
             self._handles[str(did)] = handle
 
-    def _take_labels(self, column: str, subject: str, labels: list[Record] | None) -> None:
-        for label in (each["val"] for each in labels or () if not each.get("neg")):
-            if label == "bot":
-                self._bots.add(str(subject))
-            elif label in _LABELS and not (
-                _LABELS[label] == ADULT and "adult" in self.intake.options.include
-            ):
-                self.intake.bar(_LABELS[label], column, subject)
+    def _add(self, post: Post, record: Record, labels: list[Record] | None = None) -> None:
+        own = (record.get("labels") or {}).get("values")
+        if reason := self._reason_in(labels) or self._reason_in(own):
+            return self.withdraw(reason, post)
+        return self.add(post)
+
+    def _take_account(self, did: str, labels: list[Record] | None) -> None:
+        if "bot" in _in_force(labels):
+            self._bots.add(clean_id(str(did)))
+        if reason := self._reason_in(labels):
+            self.marks.add(reason, "author", did)
+
+    def _reason_in(self, labels: list[Record] | None) -> str | None:
+        """Why these labels keep their subject out, if they do."""
+        reasons = (_LABELS[label] for label in _in_force(labels) if label in _LABELS)
+        return next((each for each in reasons if each != ADULT or "adult" not in self.options.include), None)
 
     def _take_gate(self, root: str, gate: Record) -> None:
         if gate.get("allow") is not None:  # Only some may reply, so it is not for recommending.
-            self.intake.closed.add(str(root))
+            self.state.closed.add(str(root))
         for reply in gate.get("hiddenReplies") or ():
-            self.intake.bar(HIDDEN, "post_id", reply)
+            self.withdraw(HIDDEN, Post(reply), notice=True)
 
     def finish(self, posts: pl.DataFrame) -> pl.DataFrame:
-        intake = self.intake
         for did, (_, active) in self._active.items():
             if not active:
-                intake.bar(DELETED, "author", did)
+                self.marks.add(DELETED, "author", did)
         links: dict[str, dict[tuple[str, str], datetime]] = {LIKE: {}, REPOST: {}, FOLLOW: {}, BLOCK: {}}
         for uri, (subject, seen) in self._links.items():
             *_, did, kind, _ = uri.split("/", 4)
-            if uri not in intake.barred("post_id") and kind in links:
-                links[kind][did, subject] = seen
+            if uri not in self._undone and kind in links:
+                links[kind][clean_id(did), clean_id(subject)] = seen
+        gone = {did for column, did in self.marks.reasons if column == "author"} | {""}
         follows = [
             (*pair, seen)
             for pair, seen in links[FOLLOW].items()
-            if not (
-                pair in links[BLOCK] or pair[::-1] in links[BLOCK] or intake.barred("author").keys() & pair
-            )
+            if not (pair in links[BLOCK] or pair[::-1] in links[BLOCK] or gone.intersection(pair))
         ]
-        intake.follows.append(pl.DataFrame(follows, FOLLOWS, orient="row"))
+        self.state.follows.append(pl.DataFrame(follows, FOLLOWS, orient="row"))
         likes, shares = (Counter(subject for _, subject in links[kind]) for kind in (LIKE, REPOST))
         return posts.with_columns(
             author_name=looked_up("author", self._handles),
@@ -160,6 +170,10 @@ class Bluesky(JsonReader):
             shares=pl.max_horizontal("shares", looked_up("post_id", shares, pl.Int64), 0),
             bot=pl.col("author").is_in(self._bots),
         )
+
+
+def _in_force(labels: list[Record] | None) -> list[str]:
+    return [each["val"] for each in labels or () if not each.get("neg")]
 
 
 def _time(text: str | None) -> datetime | None:

@@ -28,7 +28,7 @@ class Delimited(Reader):
             mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in top]
             for mark in SEPARATORS
         }
-        headers = {mark: likeliest_header(rows, self.intake) for mark, rows in splits.items()}
+        headers = {mark: likeliest_header(rows, self.state) for mark, rows in splits.items()}
         separator = max(SEPARATORS, key=lambda mark: (headers[mark][0], len(splits[mark][headers[mark][1]])))
         roles, line = headers[separator]
         if not roles and ("\ufffd" in file.head or "\0" in file.head):
@@ -41,12 +41,12 @@ class Delimited(Reader):
         header = splits[separator][line]
         cells = self._regular_cells(file, header, separator, line + 1)
         if cells is None:
-            cells = cells_of(header, self._rows(file, separator, line + 1), self.intake)
-        self.frames.append(from_cells(header, cells, self.intake))
+            cells = cells_of(header, self._rows(file, separator, line + 1), self.state)
+        self.frames.append(from_cells(header, cells, self.state))
 
     def _regular_cells(self, file: Input, header: Row, separator: str, above: int) -> pl.DataFrame | None:
         """What `cells_of` would give, several times sooner, if the file has no flaw for `_rows` to locate."""
-        roles, width = roles_in(header, self.intake), len(header)
+        roles, width = roles_in(header, self.state), len(header)
         if file.encoding is not None or above > 1 or not file.on_disk:
             return None
         size = lines = separators = 0
@@ -86,7 +86,6 @@ class Delimited(Reader):
         ]
 
     def _rows(self, file: Input, separator: str, above: int) -> Iterator[Row]:
-        intake = self.intake
         taken: list[str] = []  # The lines of the row being read.
 
         def lines() -> Iterator[str]:
@@ -95,7 +94,7 @@ class Delimited(Reader):
                 lambda each: each[0] <= above, enumerate(file.split(file.text(), "\n"), 1)
             ):
                 if not taken:
-                    intake.at, size = number, 0
+                    self.tally.at, size = number, 0
                 size += len(line) + 64  # An empty line takes memory too, and so does an empty cell.
                 if size > MIB:
                     file.check_record_size(size + 16 * line.count(separator))
@@ -116,11 +115,13 @@ class Delimited(Reader):
             if separator == "\t" and (swallowed or not row):
                 for line in taken:
                     yield line.split("\t")
-                    intake.at += 1
+                    self.tally.at += 1
             elif row:
                 yield row
             elif any(taken):
-                intake.bad('a quote is not closed, or one in a cell is not doubled ("")', count=len(taken))
+                self.tally.bad(
+                    'a quote is not closed, or one in a cell is not doubled ("")', count=len(taken)
+                )
             taken.clear()
 
 

@@ -4,9 +4,12 @@ import polars as pl
 
 from chimein.errors import require
 from chimein.events.parsing.markup import text_of
-from chimein.readers.base import Post, looked_up
-from chimein.readers.intake import DELETED, HIDDEN, NOT_POSTS, PRIVATE, UNLISTED, Intake, counted
+from chimein.events.parsing.privacy import DELETED, HIDDEN, PRIVATE, UNLISTED
+from chimein.events.schema import Post
+from chimein.readers.base import looked_up
 from chimein.readers.jsonfiles import JsonReader, Record
+from chimein.readers.state import ReadState
+from chimein.readers.tally import NOT_POSTS, counted
 
 _REGULAR, _MODERATOR_ACTION, _SMALL_ACTION = 1, 2, 3
 _LIKE = 2
@@ -15,8 +18,8 @@ _LIKE = 2
 class Discourse(JsonReader):
     name = "discourse"
 
-    def __init__(self, intake: Intake) -> None:
-        super().__init__(intake)
+    def __init__(self, state: ReadState) -> None:
+        super().__init__(state)
         self._ids: dict[str, str] = {}  # By "topic/number", which is how replies name their parents.
         self._listed: set[str] = set()
         self._titles: dict[str, str] = {}
@@ -38,30 +41,29 @@ class Discourse(JsonReader):
             self.each(self._take_post, record.get("latest_posts", [record]))
 
     def _take_topic(self, topic: str, about: Record) -> None:
-        intake = self.intake
         # Only personal messages have no category.
         if (
             about.get("archetype", "regular") not in ("regular", "banner")
             or about.get("category_id", 0) is None
         ):
-            intake.bar(PRIVATE, "conversation_id", topic)
+            self.marks.add(PRIVATE, "conversation_id", topic)
         elif about.get("deleted_at"):
-            intake.bar(DELETED, "conversation_id", topic)
-        elif about.get("visible") is False and "unlisted" not in intake.options.include:
-            intake.bar(UNLISTED, "conversation_id", topic)
+            self.marks.add(DELETED, "conversation_id", topic)
+        elif about.get("visible") is False and "unlisted" not in self.options.include:
+            self.marks.add(UNLISTED, "conversation_id", topic)
         if about.get("closed") or about.get("archived"):
-            intake.closed.add(topic)
+            self.state.closed.add(topic)
         if about.get("title"):
             self._titles[topic] = about["title"]
         if about.get("category_id"):
             self._categories[topic] = about["category_id"]
 
     def _take_post(self, post: Record) -> None:
-        intake, topic, actions = self.intake, str(post["topic_id"]), post.get("actions_summary") or ()
+        topic, actions = str(post["topic_id"]), post.get("actions_summary") or ()
         signed_in = post.get("yours") or post.get("can_edit") or any(each.get("can_act") for each in actions)
         require(
-            not signed_in or bool(intake.options.channels),
-            f"{intake.source} was fetched while signed in, so it may hold restricted categories: "
+            not signed_in or bool(self.options.channels),
+            f"{self.tally.source} was fetched while signed in, so it may hold restricted categories: "
             "give each public category's id with --channel",
         )
         about = {
@@ -72,32 +74,27 @@ class Discourse(JsonReader):
         self._take_topic(topic, about)
         self._ids[f"{topic}/{post['post_number']}"] = str(post["id"])
         kind = int(post.get("post_type", _REGULAR))
-        if kind != _REGULAR:
-            return intake.exclude(
-                NOT_POSTS if kind in (_MODERATOR_ACTION, _SMALL_ACTION) else PRIVATE, post["id"]
-            )
-        if post.get("deleted_at") or post.get("user_deleted") or post.get("hidden"):
-            return intake.exclude(HIDDEN if post.get("hidden") else DELETED, post["id"])
         parent, user = post.get("reply_to_post_number"), post.get("user_id")
-        return self.add(
-            Post(
-                post["id"],
-                user,
-                post["created_at"],
-                text_of(post["cooked"]),
-                topic,
-                parent and f"{topic}/{parent}",
-                author_name=post.get("username"),
-                title="" if post["post_number"] == 1 else None,
-                likes=sum(int(each.get("count", 0)) for each in actions if int(each["id"]) == _LIKE),
-                edited_at=post.get("updated_at") if int(post.get("version", 1)) > 1 else None,
-                bot=str(user).startswith("-"),
-            )
+        copy = Post(
+            post["id"],
+            conversation_id=topic,
+            parent_id=f"{topic}/{parent}" if parent else None,
+            created_at=post.get("created_at"),
+            edited_at=post.get("updated_at") if int(post.get("version", 1)) > 1 else None,
         )
+        if kind != _REGULAR:
+            return self.withdraw(NOT_POSTS if kind in (_MODERATOR_ACTION, _SMALL_ACTION) else PRIVATE, copy)
+        if post.get("deleted_at") or post.get("user_deleted") or post.get("hidden"):
+            return self.withdraw(HIDDEN if post.get("hidden") else DELETED, copy)
+        copy.author, copy.author_name, copy.bot = user, post.get("username"), str(user).startswith("-")
+        copy.created_at, copy.text, copy.public = post["created_at"], text_of(post["cooked"]), True
+        copy.title = "" if post["post_number"] == 1 else None
+        copy.likes = sum(int(each.get("count", 0)) for each in actions if int(each["id"]) == _LIKE)
+        return self.add(copy)
 
     def finish(self, posts: pl.DataFrame) -> pl.DataFrame:
         if missing := self._listed - set(self._ids.values()):
-            self.intake.note(
+            self.tally.note(
                 f"The files lack {counted(len(missing), 'post')} that their topics list: "
                 "/t/ID.json holds only 20, and the rest come from /t/ID.json?page=2 and so on"
             )

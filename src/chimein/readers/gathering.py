@@ -15,7 +15,7 @@ from chimein.events.parsing.columns import UnrecognisedError
 from chimein.readers.archives import inputs_in, paths_in
 from chimein.readers.base import ExportReader, Reader
 from chimein.readers.formats import READERS
-from chimein.readers.intake import Intake
+from chimein.readers.state import ReadState
 from chimein.readers.streams import Input
 from chimein.readers.tables import from_memory
 
@@ -23,8 +23,8 @@ _ALIASES = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "x": "twitter", "pi
 _LISTED = 3
 
 
-def gather(source: Any, intake: Intake) -> pl.DataFrame:
-    """The typed rows of one source or of several, with what may not be shown left out."""
+def gather(source: Any, state: ReadState) -> pl.DataFrame:
+    """The typed rows of one source or of several, marks included."""
     sources = [source]
     if (
         isinstance(source, Iterable)
@@ -34,53 +34,53 @@ def gather(source: Any, intake: Intake) -> pl.DataFrame:
         listed = list(source)
         sources = [listed] if not listed or isinstance(listed[0], Mapping) else listed
     paths = [each for each in sources if isinstance(each, str | os.PathLike)]
-    frames = _from_files(paths, intake) if paths else []
+    frames = _from_files(paths, state) if paths else []
     for each in sources:
         if not isinstance(each, str | os.PathLike):
-            with intake.reading(f"the table of {intake.table.rows}", strict=True):
-                frames.append(from_memory(each, intake))
-    return intake.admitted(pl.concat(frames) if frames else intake.table.schema.to_frame())
+            with state.tally.reading(f"the table of {state.layout.rows}", strict=True):
+                frames.append(from_memory(each, state))
+    return state.joined(frames)
 
 
-def _from_files(sources: list[Any], intake: Intake) -> list[pl.DataFrame]:
-    readers = _readers(intake)
+def _from_files(sources: list[Any], state: ReadState) -> list[pl.DataFrame]:
+    readers = _readers(state)
     named = {str(Path(source).expanduser()) for source in sources}
     paths = list(dict.fromkeys(path for source in sources for path in paths_in(source)))
     beside = {follows_path(path) for path in paths if path.suffix == ".parquet"}  # Read with their posts.
     paths = [path for path in paths if path not in beside]
     passed_over: list[UnrecognisedError] = []
-    label = f"Reading {intake.table.rows}"
+    label = f"Reading {state.layout.rows}"
     for path in progress.track(iter(paths), label, total=len(paths) if len(paths) > 1 else None):
-        with closing(inputs_in(path, intake.options.encoding)) as files:
+        with closing(inputs_in(path, state.options.encoding)) as files:
             for file in files:
                 try:
-                    _read(file, readers, intake)
+                    _read(file, readers, state)
                 except UnrecognisedError as error:
                     if file.name in named:
                         raise
                     passed_over.append(error)
-    if passed_over and not intake.formats:
+    if passed_over and not state.formats:
         raise passed_over[0]
     for passed in passed_over[:_LISTED]:
-        intake.note(f"Passed over: {passed}")
+        state.tally.note(f"Passed over: {passed}")
     if len(passed_over) > _LISTED:
-        intake.note(f"Passed over {len(passed_over) - _LISTED:,} more files")
-    return [reader.finish(reader.table()) for reader in readers if reader.name in intake.formats]
+        state.tally.note(f"Passed over {len(passed_over) - _LISTED:,} more files")
+    return [reader.finish(reader.table()) for reader in readers if reader.name in state.formats]
 
 
-def _readers(intake: Intake) -> list[Reader]:
-    if intake.table.rows != "posts":
-        return [reader(intake) for reader in READERS if not issubclass(reader, ExportReader)]
-    wanted = (intake.options.format or "").lower()
-    chosen = [reader(intake) for reader in READERS if _ALIASES.get(wanted, wanted) in ("", reader.name)]
+def _readers(state: ReadState) -> list[Reader]:
+    if state.layout.rows != "posts":
+        return [reader(state) for reader in READERS if not issubclass(reader, ExportReader)]
+    wanted = (state.options.format or "").lower()
+    chosen = [reader(state) for reader in READERS if _ALIASES.get(wanted, wanted) in ("", reader.name)]
     require(bool(chosen), f"--format takes {', '.join(reader.name for reader in READERS)}, not {wanted!r}")
     return chosen
 
 
-def _read(file: Input, readers: list[Reader], intake: Intake) -> None:
+def _read(file: Input, readers: list[Reader], state: ReadState) -> None:
     if not file.head.strip() and not any(block.strip() for block in file.utf8()):
         raise UnrecognisedError(f"{file.name} is empty: export it again")
     reader = next((reader for reader in readers[:-1] if reader.recognises(file)), readers[-1])
-    with intake.reading(file.name, forgiven=reader.forgiven):
+    with state.tally.reading(file.name, forgiven=reader.forgiven):
         reader.read(file)
-    intake.formats[reader.name] += 1
+    state.formats[reader.name] += 1

@@ -6,10 +6,11 @@ from operator import itemgetter
 
 import polars as pl
 
+from chimein.events.parsing.frames import NamedColumns
 from chimein.events.parsing.values import blanked
 from chimein.readers.base import BATCH_ROWS
-from chimein.readers.intake import Intake
-from chimein.readers.tables import from_columns
+from chimein.readers.state import ReadState
+from chimein.readers.tables import from_columns, roles_of
 from chimein.writing import unguarded
 
 HEADER_WITHIN = 50
@@ -17,32 +18,34 @@ HEADER_WITHIN = 50
 Row = list[str]
 
 
-def likeliest_header(rows: Sequence[Row], intake: Intake) -> tuple[int, int]:
+def likeliest_header(rows: Sequence[Row], state: ReadState) -> tuple[int, int]:
     """How many roles the best of `rows` names, and its position."""
-    scores = [intake.table.resemblance(row[:1000], intake.options.columns) for row in rows] or [0]
+    scores = [state.layout.resemblance(row[:1000], state.options.columns) for row in rows] or [0]
     return max(scores), scores.index(max(scores))
 
 
-def roles_in(header: Row, intake: Intake) -> dict[str, int]:
-    return intake.table.match([name.strip() for name in header], intake.options.columns, intake.source)
+def roles_in(header: Row, state: ReadState) -> dict[str, int]:
+    return roles_of([name.strip() for name in header], state)
 
 
-def cells_of(header: Row, rows: Iterable[Row], intake: Intake) -> pl.DataFrame:
-    """A column for each role, and each row's "place", which `rows` keeps in `intake.at`."""
-    roles = roles_in(header, intake)
-    width, needed = len(header), 1 + max(roles[role] for role in intake.table.required)
+def cells_of(header: Row, rows: Iterable[Row], state: ReadState) -> pl.DataFrame:
+    """A column for each role, and each row's "place", which `rows` keeps in `tally.at`."""
+    roles = roles_in(header, state)
+    width, needed = len(header), 1 + max(roles.get(role, 0) for role in state.layout.required)
 
     def placed() -> Iterator[tuple[int, Row]]:
         for row in rows:
             if len(row) == width:
-                yield intake.at, row
+                yield state.tally.at, row
             elif len(row) >= needed and not "".join(row[width:]).strip():
-                yield intake.at, row + [""] * (width - len(row))
+                yield state.tally.at, row + [""] * (width - len(row))
             elif "".join(row).strip():
-                intake.bad(f"it has {len(row)} cells and the header {width}: check its quotes and separators")
+                state.tally.bad(
+                    f"it has {len(row)} cells and the header {width}: check its quotes and separators"
+                )
 
     schema = dict.fromkeys(roles, pl.String) | {"place": pl.Int64}
-    pick = itemgetter(*roles.values())
+    pick = itemgetter(*roles.values())  # There are two roles or more, so it gives a tuple.
     picked = ((*pick(row), place) for place, row in placed())
     batches = [pl.DataFrame(schema=schema)]
     while batch := list(islice(picked, BATCH_ROWS)):
@@ -50,21 +53,19 @@ def cells_of(header: Row, rows: Iterable[Row], intake: Intake) -> pl.DataFrame:
     return pl.concat(batches)
 
 
-def from_cells(header: Row, cells: pl.DataFrame, intake: Intake) -> pl.DataFrame:
-    """The typed, public rows of what `cells_of` gives."""
-    roles = roles_in(header, intake)
+def from_cells(header: Row, cells: pl.DataFrame, state: ReadState) -> pl.DataFrame:
+    """The good rows of what `cells_of` gives."""
+    roles = roles_in(header, state)
     cells = cells.with_columns(_tidy(cells[role]) for role in roles)
     empty = pl.all_horizontal(pl.col(role).is_null() for role in roles)
     # Files that were joined end to end repeat their header.
     repeat = pl.all_horizontal(pl.col(role).eq_missing(header[at].strip()) for role, at in roles.items())
     cells = cells.filter(~empty & ~repeat)
-    ids = [role for role in intake.table.ids if role in roles]
-    cells = cells.with_columns(
-        _ids(cells[role], nullable=role not in (*intake.table.keys, "created_at")) for role in ids
-    )
+    ids = [role for role in state.layout.ids if role in roles]
+    cells = cells.with_columns(_ids(cells[role], nullable=role not in state.layout.keys) for role in ids)
     role_at = {at: role for role, at in roles.items()}
     return from_columns(
-        [name.strip() for name in header], lambda at: cells[role_at[at]], intake, cells["place"]
+        NamedColumns([name.strip() for name in header], lambda at: cells[role_at[at]]), state, cells["place"]
     )
 
 

@@ -11,8 +11,8 @@ import msgspec
 
 from chimein.errors import ChimeinError, InputError
 from chimein.readers.base import ExportReader
-from chimein.readers.intake import Intake
 from chimein.readers.streams import Input
+from chimein.readers.tally import Tally
 
 Record = dict[str, Any]
 
@@ -38,16 +38,16 @@ def first_records(file: Input) -> list[Record]:
     return file.sample
 
 
-def records(file: Input, intake: Intake, shape: type = dict) -> Iterator[Any]:
+def records(file: Input, tally: Tally, shape: type = dict) -> Iterator[Any]:
     """Each object at the top of `file` or in an array there: a dict or, from a line that fits, a `shape`."""
-    for line, value in _values(file, msgspec.json.Decoder(shape).decode, intake.bad):
-        intake.at = line
+    for line, value in _values(file, msgspec.json.Decoder(shape).decode, tally.bad):
+        tally.at = line
         if type(value) is shape or type(value) is dict:
             yield value
         elif (objects := _objects(value)) or value == []:
             yield from objects
         else:
-            intake.bad("it is not a JSON object")
+            tally.bad("it is not a JSON object")
 
 
 class JsonReader(ExportReader):
@@ -68,7 +68,7 @@ class JsonReader(ExportReader):
         return any(map(self.knows, first_records(file)))
 
     def scan(self, file: Input) -> None:
-        self.each(self.take, records(file, self.intake, self.shape))
+        self.each(self.take, records(file, self.tally, self.shape))
 
     def each(self, take: Callable[[Record], None], records: Any) -> None:
         """Take the records of a file or a page one by one, so that a bad one spoils no other."""
@@ -78,9 +78,9 @@ class JsonReader(ExportReader):
             except ChimeinError:
                 raise
             except KeyError as error:
-                self.intake.bad(f"the field {error} is missing")
+                self.tally.bad(f"the field {error} is missing")
             except (AttributeError, IndexError, TypeError, ValueError, OverflowError) as error:
-                self.intake.bad(f"it is not in the {self.name} format ({str(error)[:80]})")
+                self.tally.bad(f"it is not in the {self.name} format ({str(error)[:80]})")
 
 
 def _objects(value: object) -> list[Record]:

@@ -5,10 +5,11 @@ from itertools import chain, islice
 
 import polars as pl
 
+from chimein.events.parsing.frames import dict_columns
 from chimein.readers.base import BATCH_ROWS, Reader
 from chimein.readers.jsonfiles import Record, is_json, records
 from chimein.readers.streams import Input
-from chimein.readers.tables import from_dicts
+from chimein.readers.tables import from_columns
 
 
 class JsonTable(Reader):
@@ -22,14 +23,13 @@ class JsonTable(Reader):
         while batch := list(islice(rows, BATCH_ROWS)):
             places, objects = zip(*batch, strict=True)
             keys |= dict.fromkeys(chain(*objects))
-            self.frames.append(from_dicts(objects, self.intake, pl.Series(places), keys))
+            self.frames.append(from_columns(dict_columns(objects, keys), self.state, pl.Series(places)))
 
     def _rows(self, file: Input) -> Iterator[tuple[int, Record]]:
-        intake = self.intake
-        for record in records(file, intake):
+        for record in records(file, self.tally):
             lists = [
                 each for each in record.values() if type(each) is list and set(map(type, each)) == {dict}
             ]
-            wraps = len(lists) == 1 and intake.table.resemblance(record, intake.options.columns) < 2
+            wraps = len(lists) == 1 and self.state.layout.resemblance(record, self.options.columns) < 2
             for row in lists[0] if wraps else [record]:
-                yield intake.at, row
+                yield self.tally.at, row

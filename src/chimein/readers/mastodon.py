@@ -6,9 +6,12 @@ from urllib.parse import urlsplit
 import polars as pl
 
 from chimein.events.parsing.markup import text_of
-from chimein.readers.base import Post, looked_up
-from chimein.readers.intake import HIDDEN, PRIVATE, SHARES, UNLISTED, Intake
+from chimein.events.parsing.privacy import HIDDEN, PRIVATE, UNLISTED
+from chimein.events.schema import Post
+from chimein.readers.base import looked_up
 from chimein.readers.jsonfiles import JsonReader, Record
+from chimein.readers.state import ReadState
+from chimein.readers.tally import SHARES
 
 _LISTS = ("ancestors", "descendants", "statuses")
 
@@ -18,8 +21,8 @@ class Mastodon(JsonReader):
 
     name = "mastodon"
 
-    def __init__(self, intake: Intake) -> None:
-        super().__init__(intake)
+    def __init__(self, state: ReadState) -> None:
+        super().__init__(state)
         self._server_of: dict[str, str] = {}  # By file, where a local account gives it away.
         self._uris: defaultdict[str, dict[str, str]] = defaultdict(dict)  # By id, then file.
         self._replies: list[tuple[str, str, str]] = []
@@ -36,38 +39,40 @@ class Mastodon(JsonReader):
             self.each(self._take_status, record.get(key))
 
     def _take_status(self, status: Record) -> None:
-        intake, account, uri = self.intake, status["account"], status["uri"]
+        account, uri = status["account"], status["uri"]
         author = account["acct"].lower()
         if "@" not in author:
-            server = self._server_of[intake.source] = urlsplit(account.get("url") or uri).netloc.lower()
+            server = self._server_of[self.tally.source] = urlsplit(account.get("url") or uri).netloc.lower()
             author += f"@{server}"
-        listed_only = "unlisted" not in intake.options.include
+        listed_only = "unlisted" not in self.options.include
         if account.get("suspended") or account.get("limited"):
-            intake.bar(HIDDEN, "author", author)
+            self.marks.add(HIDDEN, "author", author)
         elif listed_only and (
             account.get("noindex") or False in (account.get("discoverable"), account.get("indexable"))
         ):
-            intake.bar(
+            self.marks.add(
                 "by accounts that opted out of discovery, unless you give --include unlisted",
                 "author",
                 author,
             )
-        if status.get("visibility") not in ("public", "unlisted"):
-            return intake.exclude(PRIVATE, uri)
-        if status["visibility"] == "unlisted" and listed_only:
-            return intake.exclude(UNLISTED, uri)
-        if status.get("reblog"):
-            intake.skip(SHARES)
+        reason = {"public": None, "unlisted": UNLISTED if listed_only else None}.get(
+            status.get("visibility", ""), PRIVATE
+        )
+        if status.get("reblog") and not reason:
+            self.tally.skip(SHARES)
             return self._take_status(status["reblog"])
-        self._uris[str(status["id"])][intake.source] = uri
+        self._uris[str(status.get("id") if reason else status["id"])][self.tally.source] = uri
         if status.get("in_reply_to_id"):
-            self._replies.append((str(uri), intake.source, str(status["in_reply_to_id"])))
+            self._replies.append((str(uri), self.tally.source, str(status["in_reply_to_id"])))
+        if reason:
+            mark = Post(uri, created_at=status.get("created_at"), edited_at=status.get("edited_at"))
+            return self.withdraw(reason, mark)
         return self.add(
             Post(
                 uri,
-                author,
-                status["created_at"],
-                text_of(status["content"]),
+                author=author,
+                created_at=status["created_at"],
+                text=text_of(status["content"]),
                 author_name=author,
                 title=status.get("spoiler_text") or None,
                 url=status.get("url"),
@@ -75,6 +80,7 @@ class Mastodon(JsonReader):
                 shares=status.get("reblogs_count"),
                 edited_at=status.get("edited_at"),
                 bot=account.get("bot"),
+                public=True,
             )
         )
 

@@ -3,17 +3,18 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from datetime import UTC
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from itertools import chain
 
 import polars as pl
 
 from chimein.events.parsing.markup import text_of
-from chimein.events.schema import COPIES
-from chimein.readers.base import ExportReader, Post
-from chimein.readers.intake import PRIVATE
+from chimein.events.parsing.privacy import PRIVATE
+from chimein.events.schema import Post
+from chimein.readers.base import ExportReader
 from chimein.readers.mailtext import own_words
+from chimein.readers.marks import MARKED
 from chimein.readers.streams import Input
 
 MAX_MULTIPARTS = 100
@@ -42,21 +43,22 @@ class Mbox(ExportReader):
     def read(self, file: Input) -> None:
         first = len(self.frames)
         super().read(file)
-        posts = pl.concat([COPIES.to_frame(), *self.frames[first:]])
-        off_list = posts["channel"].null_count()
-        if off_list == len(posts):
-            self.intake.note("Some mail names no list (List-Id), and all of it is taken to be public")
-        elif off_list and "off-list" not in self.intake.options.include:
-            self.intake.skip(_OFF_LIST, off_list, posts["channel"].is_null().arg_true()[0] + 1)
-            self.frames[first:] = [posts.drop_nulls("channel")]
+        rows = self.state.joined(self.frames[first:])
+        marked = rows.select(MARKED).to_series()
+        off_list = rows["channel"].is_null() & ~marked
+        if off_list.any() and (off_list | marked).all():
+            self.tally.note("Some mail names no list (List-Id), and all of it is taken to be public")
+        elif off_list.any() and "off-list" not in self.options.include:
+            self.tally.skip(_OFF_LIST, int(off_list.sum()), rows["place"].filter(off_list)[0])
+            self.frames[first:] = [rows.filter(~off_list)]
 
     def scan(self, file: Input) -> None:
         from fast_mail_parser import ParseError, parse_email
 
-        self.intake.unit = "message"
-        for self.intake.at, (envelope, raw) in enumerate(_messages(file), 1):
+        self.tally.unit = "message"
+        for self.tally.at, (envelope, raw) in enumerate(_messages(file), 1):
             if raw.lower().count(b"multipart/") > MAX_MULTIPARTS:
-                self.intake.bad(f"it has over {MAX_MULTIPARTS} multipart sections, which is the limit")
+                self.tally.bad(f"it has over {MAX_MULTIPARTS} multipart sections, which is the limit")
                 continue
             declared = _DECLARES_TYPE.search(raw)
             if not (declared and declared[0].strip()):  # Pipermail drops this header.
@@ -64,11 +66,11 @@ class Mbox(ExportReader):
             try:
                 mail = parse_email(raw, mode="lazy")
             except ParseError as error:
-                self.intake.bad(f"it is not an e-mail ({str(error)[:80]})")
+                self.tally.bad(f"it is not an e-mail ({str(error)[:80]})")
                 continue
             body = "\n".join(mail.text_plain) or text_of("\n".join(mail.text_html))
             if "\ufffd" in body:
-                self.intake.note("Some mail has characters that could not be decoded: try --encoding cp1252")
+                self.tally.note("Some mail has characters that could not be decoded: try --encoding cp1252")
             self._take({name.lower(): values[0] for name, values in mail.headers.items()}, body, envelope)
 
     def _take(self, headers: Headers, body: str, envelope: str) -> None:
@@ -76,33 +78,29 @@ class Mbox(ExportReader):
         own_id = _ids(get("message-id")) or [
             _digest(get("message-id") or f"{get('from')}{get('date')}{body}")
         ]
-        if get("x-no-archive", "").lower() == "yes":
-            return self.intake.exclude(PRIVATE, own_id[0])
-        time = _time(get("date", "")) or _time(" ".join(envelope.split()[-5:]))
-        if time is None:
-            return self.intake.bad(f"its date {get('date', '')[:40]!r} cannot be read")
-        address, name = _sender(headers)
         references = _ids(get("references"))
-        parent = next(iter(_ids(get("in-reply-to")) or references[-1:]), None)
-        list_id = get("list-id", "")
-        return self.add(
-            Post(
-                own_id[0],
-                _digest(address) if address else None,
-                time,
-                own_words(body),
-                next(iter(references), None),
-                parent,
-                author_name=name,
-                channel=next(iter(_ID.findall(list_id)), list_id.strip()) or None,
-                title=_SUBJECT_TAGS.sub("", get("subject", "")).strip() or None,
-                bot=get("auto-submitted", "no").lower() != "no",
-            )
+        post = Post(
+            own_id[0],
+            conversation_id=next(iter(references), None),
+            parent_id=next(iter(_ids(get("in-reply-to")) or references[-1:]), None),
+            created_at=_time(get("date", "")) or _time(" ".join(envelope.split()[-5:])),
         )
+        if get("x-no-archive", "").lower() == "yes":
+            return self.withdraw(PRIVATE, post)
+        if post.created_at is None:
+            return self.tally.bad(f"its date {get('date', '')[:40]!r} cannot be read")
+        (address, post.author_name), list_id = _sender(headers), get("list-id", "")
+        post.author, post.text = _digest(address) if address else None, own_words(body)
+        post.channel = next(iter(_ID.findall(list_id)), list_id.strip()) or None
+        post.title = _SUBJECT_TAGS.sub("", get("subject", "")).strip() or None
+        post.bot = get("auto-submitted", "no").lower() != "no"
+        return self.add(post)
 
     def finish(self, posts: pl.DataFrame) -> pl.DataFrame:
         """A reply whose parent is here takes its conversation from it, and needs no subject of its own."""
-        parent_is_here = pl.col("parent_id").is_in(pl.col("post_id").implode()).fill_null(False)
+        parent_is_here = (
+            pl.col("parent_id").is_in(pl.col("post_id").filter(~MARKED).implode()).fill_null(False)
+        )
         return posts.with_columns(
             pl.when(~parent_is_here).then(pl.col(column)) for column in ("conversation_id", "title")
         )
@@ -148,12 +146,12 @@ def _address(header: str) -> tuple[str, str]:
     return address, (found["name"] or found["comment"] or "").strip()
 
 
-def _time(text: str) -> str | None:
+def _time(text: str) -> datetime | None:
     try:
         time = parsedate_to_datetime(text)
     except (ValueError, OverflowError):
         return None
-    return (time if time.tzinfo else time.replace(tzinfo=UTC)).isoformat()
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _ids(header: str | None) -> list[str]:

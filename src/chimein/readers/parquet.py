@@ -6,10 +6,11 @@ import polars as pl
 
 from chimein.community import HAS_FOLLOWS, SIMULATED, follows_path
 from chimein.errors import require
+from chimein.events.parsing.frames import NamedColumns
 from chimein.events.schema import FOLLOWS
 from chimein.readers.base import Reader
 from chimein.readers.streams import Input, unpacking
-from chimein.readers.tables import from_columns
+from chimein.readers.tables import from_columns, roles_of
 
 _ROW_SIZE = 100
 
@@ -21,27 +22,26 @@ class Parquet(Reader):
         return file.magic.startswith(b"PAR1")
 
     def read(self, file: Input) -> None:
-        intake = self.intake
-        intake.unit = "row"
+        self.tally.unit = "row"
         with file.random_access() as stream, unpacking(file.name):
             scan = pl.scan_parquet(stream)
             names = scan.collect_schema().names()
-            roles = intake.table.match(names, intake.options.columns, file.name)
+            roles = roles_of(names, self.state)
             file.allowance.spend(_ROW_SIZE * scan.select(pl.len()).collect().item(), file.name)
             table = scan.select(pl.nth(sorted(set(roles.values())))).collect()
-            marks = pl.read_parquet_metadata(stream)
-        self.frames.append(from_columns(names, lambda at: table[names[at]], intake))
-        intake.simulated |= SIMULATED in marks
-        if HAS_FOLLOWS in marks:
+            metadata = pl.read_parquet_metadata(stream)
+        self.frames.append(from_columns(NamedColumns(names, lambda at: table[names[at]]), self.state))
+        self.state.simulated |= SIMULATED in metadata
+        if HAS_FOLLOWS in metadata:
             self._read_follows(follows_path(file.name))
 
     def _read_follows(self, path: Path) -> None:
         if not path.is_file():
-            self.intake.note(f"{self.intake.source} was saved with follows, but {path.name} is not beside it")
+            self.tally.note(f"{self.tally.source} was saved with follows, but {path.name} is not beside it")
             return
         with path.open("rb") as stream, unpacking(str(path)):
             follows = pl.read_parquet(stream)
         require(
             follows.schema == FOLLOWS, f"{path} is not as it was saved: rename it, and give it with --follows"
         )
-        self.intake.follows.append(follows)
+        self.state.follows.append(follows)

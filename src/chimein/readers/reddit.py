@@ -8,9 +8,12 @@ import numpy as np
 import polars as pl
 
 from chimein.events.parsing.markup import unescaped
-from chimein.readers.base import Post
-from chimein.readers.intake import ADULT, DELETED, OTHER_CHANNEL, PRIVATE, Intake
+from chimein.events.parsing.privacy import DELETED, PRIVATE
+from chimein.events.schema import Post
 from chimein.readers.jsonfiles import JsonReader, Record
+from chimein.readers.marks import MARKED
+from chimein.readers.state import ReadState
+from chimein.readers.tally import ADULT, OTHER_CHANNEL
 
 ARCHIVED_AFTER = timedelta(days=180)
 
@@ -46,40 +49,42 @@ class Reddit(JsonReader):
     name = "reddit"
     shape = Thing
 
-    def __init__(self, intake: Intake) -> None:
-        super().__init__(intake)
+    def __init__(self, state: ReadState) -> None:
+        super().__init__(state)
         self._archived: set[str] = set()
+        self._channels = {channel.lower() for channel in self.options.channels}
 
     def knows(self, record: Record) -> bool:
         submission = "title" in record and "body" not in record and "text" not in record
         return "created_utc" in record and ("link_id" in record or submission)
 
     def take(self, record: Record | Thing) -> None:
-        intake = self.intake
         thing = record if type(record) is Thing else msgspec.convert(record, Thing)
-        if intake.options.channels and not intake.wants(thing.subreddit):  # Early: a dump has them all.
-            return intake.skip(OTHER_CHANNEL)
+        if self._channels and str(thing.subreddit).lower() not in self._channels:  # Early: a dump has all.
+            return self.tally.skip(OTHER_CHANNEL)
         if thing.link_id:
             post_id, conversation = _full_name("t1_", thing.id), _full_name("t3_", thing.link_id)
-            text, parent = thing.body, thing.parent_id
+            text = thing.body
+            parent: Any = thing.parent_id
             if parent and (type(parent) is not str or parent[2:3] != "_"):
                 parent = _full_name("t3_" if _full_name("t3_", parent) == conversation else "t1_", parent)
         else:
             post_id = conversation = _full_name("t3_", thing.id)
             text, parent = thing.selftext, None
             self._take_submission(conversation, thing)
+        post = Post(post_id, conversation_id=conversation, parent_id=parent, created_at=thing.created_utc)
         if thing.subreddit_type not in _OPEN_TO_ALL:
-            intake.bar(PRIVATE, "conversation_id", conversation)
-            return intake.skip(PRIVATE)
+            self.marks.add(PRIVATE, "conversation_id", conversation)
+            return self.withdraw(PRIVATE, post)
         if (
             text in _PLACEHOLDERS
             or thing.removed_by_category
             or (thing.meta and thing.meta.get("was_deleted_later"))
         ):
             if post_id == conversation:
-                intake.closed.add(conversation)
-            return intake.exclude(DELETED, post_id)
-        post = Post(post_id, thing.author, thing.created_utc, text, conversation, parent)
+                self.state.closed.add(conversation)
+            return self.withdraw(DELETED, post)
+        post.author, post.text = thing.author, text
         post.channel, post.title, post.url = thing.subreddit, thing.title, thing.permalink
         post.likes, post.shares = thing.score, thing.num_crossposts
         if thing.edited:
@@ -89,10 +94,10 @@ class Reddit(JsonReader):
     def _take_submission(self, conversation: str, submission: Thing) -> None:
         if submission.title is None:
             raise ValueError("it has neither link_id nor title")
-        if submission.over_18 and "adult" not in self.intake.options.include:
-            self.intake.bar(ADULT, "conversation_id", conversation)
+        if submission.over_18 and "adult" not in self.options.include:
+            self.marks.add(ADULT, "conversation_id", conversation)
         if submission.locked:
-            self.intake.closed.add(conversation)
+            self.state.closed.add(conversation)
         if submission.archived:
             self._archived.add(conversation)
 
@@ -106,9 +111,9 @@ class Reddit(JsonReader):
 
     def finish(self, posts: pl.DataFrame) -> pl.DataFrame:
         # A dump made years later marks every thread as archived, even those still open when it ends.
-        old = pl.col("created_at") < pl.col("created_at").max() - ARCHIVED_AFTER
+        old = pl.col("created_at") < pl.col("created_at").filter(~MARKED).max() - ARCHIVED_AFTER
         archived = pl.col("post_id").filter(old & pl.col("post_id").is_in(self._archived))
-        self.intake.closed.update(posts.select(archived).to_series())
+        self.state.closed.update(posts.select(archived).to_series())
         return posts
 
 

@@ -1,7 +1,6 @@
-"""Tables with named columns: data frames, lists of dicts, and what the files of tables share."""
+"""Tables with named columns, through the parser: rows that it cannot read are skipped and counted."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,63 +8,47 @@ import polars as pl
 
 from chimein.errors import InputError, require
 from chimein.events.parsing.columns import PRIVACY_COLUMNS, plain_name
-from chimein.events.parsing.markup import text_of
-from chimein.events.parsing.values import as_flags, as_text, series_of
-from chimein.readers.intake import DELETED, HIDDEN, PRIVATE, UNLISTED, Intake
+from chimein.events.parsing.frames import NamedColumns, dict_columns, frame_columns, is_frame
+from chimein.events.parsing.tables import Cells, cells_by_role, typed
+from chimein.events.parsing.values import as_text, by_type, column_of
+from chimein.events.schema import conform
+from chimein.readers.state import PROVENANCE, ReadState
+from chimein.readers.tally import Tally
 
 DATA_EXPLORER_ROWS = 10_000
 
-_MARKED_BY = {
-    DELETED: ("deleted", "deleted_at", "user_deleted", "removed"),
-    HIDDEN: ("hidden",),
-    PRIVATE: ("private", "protected", "whisper", "read_restricted"),
-}
+_ROUNDED = r"^-?\d(?:[.,]\d+)?[eE]\+\d+$|^\d{16,}\.0$"
+_ZERO_TIME = -62_135_510_400_000_000  # The day after 0001-01-01, which Go and .NET write for no time.
 
 
-def from_columns(
-    names: Sequence[str], column: Callable[[int], pl.Series], intake: Intake, places: pl.Series | None = None
-) -> pl.DataFrame:
-    """The typed, public rows of a table. `column` is asked only for the positions that play a role."""
-    roles = intake.table.match(names, intake.options.columns, intake.source)
-    cells = pl.DataFrame({role: column(at) for role, at in roles.items()})
-    for role, kind in cells.schema.items():
-        if kind in (pl.Categorical, pl.Enum):
-            cells = cells.with_columns(cells[role].cast(pl.String))
-        elif kind.is_nested() or kind == pl.Object:
-            raise InputError(
-                f"{intake.source}: the column {names[roles[role]]!r} holds lists or objects: flatten it, "
-                f"or give {role} another with --column {role}=NAME"
-            )
-    played_by = {role: plain_name(names[at]) for role, at in roles.items()}
-    if "time_of_day" in cells and (
-        played_by["created_at"] == "date" or "time_of_day" in intake.options.columns
-    ):
-        day = pl.col("created_at").cast(pl.String).str.strip_suffix(" 00:00:00")
-        cells = cells.with_columns(pl.concat_str(day, "time_of_day", separator=" ", ignore_nulls=True))
-    if played_by.get("text") == "cooked":  # Discourse's name for a post as HTML.
-        cells = cells.with_columns(text=series_of([text_of(html or "") for html in as_text(cells["text"])]))
-        if len(cells) == DATA_EXPLORER_ROWS:
-            intake.note(
-                f"{intake.source} has 10,000 rows, which is where Data Explorer stops: is there a next page?"
-            )
-    if PRIVACY_COLUMNS.keys() & roles.keys():
-        places = pl.int_range(1, len(cells) + 1, eager=True) if places is None else places
-        cells, places = _public(
-            cells, places, intake, discourse=played_by.get("conversation_id") == "topicid"
+def roles_of(names: Sequence[str], state: ReadState) -> dict[str, int]:
+    """The position of each role. A table that may be of marks or edits needs only ids, until it is read."""
+    layout, chosen, source = state.layout, state.options.columns, state.tally.source
+    roles = layout.match(names, chosen, source, required=())
+    if "post_id" in roles and roles.keys() & {"edited_at", *PRIVACY_COLUMNS}:
+        return roles
+    return layout.match(names, chosen, source)
+
+
+def from_columns(columns: NamedColumns, state: ReadState, places: pl.Series | None = None) -> pl.DataFrame:
+    """The good rows of a table. `places` has the line or row that each is from."""
+    source, roles = state.tally.source, roles_of(columns.names, state)
+    cells = cells_by_role(columns, roles, state.options, source)
+    if not roles.keys() >= set(state.layout.required) and not _only_changes(cells):
+        state.layout.match(columns.names, state.options.columns, source)  # It says what is missing.
+    cooked = "text" in roles and plain_name(columns.names[roles["text"]]) == "cooked"
+    if cooked and len(cells["text"]) == DATA_EXPLORER_ROWS:
+        state.tally.note(
+            f"{source} has 10,000 rows, which is where Data Explorer stops: is there a next page?"
         )
-    return intake.typed(cells, places)
+    return good_rows(cells, state, places)
 
 
-def from_memory(source: Any, intake: Intake) -> pl.DataFrame:
+def from_memory(source: Any, state: ReadState) -> pl.DataFrame:
     """A Polars or pandas frame, a list of dicts, or a dict of columns."""
-    intake.unit = "row"
-    if isinstance(source, pl.LazyFrame):
-        source = source.collect()
-    if isinstance(source, pl.DataFrame):
-        return from_columns(source.columns, source.to_series, intake)
-    if hasattr(source, "iloc") and hasattr(source, "columns"):
-        frame = source.reset_index() if source.index.name not in (None, *source.columns) else source
-        return from_columns(list(map(str, frame.columns)), lambda at: _from_pandas(frame.iloc[:, at]), intake)
+    state.tally.unit = "row"
+    if is_frame(source):
+        return from_columns(frame_columns(source), state)
     if isinstance(source, Mapping):
         columns = list(source.values())
         lengths = {
@@ -75,73 +58,75 @@ def from_memory(source: Any, intake: Intake) -> pl.DataFrame:
             len(lengths) == 1 and -1 not in lengths,
             "a dict needs columns of one length; put one row in a list",
         )
-        return from_columns(list(map(str, source)), lambda at: _column(list(columns[at])), intake)
+        return from_columns(
+            NamedColumns(list(map(str, source)), lambda at: column_of(list(columns[at]))), state
+        )
     require(
         isinstance(source, list) and all(isinstance(row, Mapping) for row in source),
-        f"{intake.table.rows} come from paths, data frames or lists of dicts, not {type(source).__name__}",
+        f"{state.layout.rows} come from paths, data frames or lists of dicts, not {type(source).__name__}",
     )
-    return from_dicts(source, intake)
+    return from_columns(dict_columns(source), state) if source else state.joined([])
 
 
-def from_dicts(
-    rows: Sequence[Mapping[str, Any]],
-    intake: Intake,
-    places: pl.Series | None = None,
-    known: Iterable[str] = (),
-) -> pl.DataFrame:
-    """Rows that may each leave out some keys, and all leave out those `known` from earlier rows."""
-    if not rows:
-        return intake.table.schema.to_frame()
-    keys = list(dict.fromkeys(chain(known, *rows)))
-    return from_columns(
-        list(map(str, keys)), lambda at: _column([row.get(keys[at]) for row in rows]), intake, places
-    )
+def good_rows(cells: Cells, state: ReadState, places: pl.Series | None = None) -> pl.DataFrame:
+    """The rows of `cells` that can be read, in the layout's schema and with their `PROVENANCE`."""
+    layout, tally = state.layout, state.tally
+    for role in layout.ids:
+        if role in cells:
+            _refuse_rounded(cells[role], role, tally.source)
+    table, unread = typed(cells, layout, state.options, tally.source)
+    places = pl.int_range(1, len(table) + 1, eager=True) if places is None else places
+    about = {role: cells[role] for role in PROVENANCE if role in cells} | {"place": places}
+    table = table.hstack(conform(pl.DataFrame(about), PROVENANCE))
+
+    bad = np.zeros(len(table), bool)
+    for role in layout.keys:
+        for row in table[role].is_null().arg_true():
+            if not bad[row] and (reason := table["reason"][row]):
+                tally.skip(reason, at=places[row])
+            elif not bad[row]:
+                tally.bad(f"{role} is empty", places[row])
+            bad[row] = True
+    if "created_at" in table and "created_at" in cells:
+        untimed = (table["created_at"].to_physical() < _ZERO_TIME) & table["reason"].is_null()
+        rows = np.union1d(untimed.arg_true(), unread.pop("created_at", np.zeros(0, np.uint32)))
+        _report_times(cells["created_at"], rows[~bad[rows]].tolist(), places, tally)
+        bad[rows] = True
+    for role, lost in unread.items():
+        cell = _shown(cells[role], lost[0])
+        tally.note(f"{tally.source}: {role} such as {cell!r} could not be read and is empty")
+    table = table.filter(~bad) if bad.any() else table
+    return table.with_columns(origin=pl.lit(tally.keep(len(table)), pl.UInt32))
 
 
-def _column(values: list[Any]) -> pl.Series:
-    nested = {dict, list} & set(map(type, values))
-    return pl.Series(values, dtype=pl.Object) if nested else series_of(values)
+def _only_changes(cells: Cells) -> bool:
+    """Whether every row is a mark or, in a table with no time of posting, an edit."""
+    changes = pl.repeat(False, len(cells["post_id"]), eager=True)
+    if "reason" in cells:
+        changes |= cells["reason"].is_not_null()
+    if "edited_at" in cells and "created_at" not in cells:
+        changes |= cells["edited_at"].is_not_null()
+    return len(changes) > 0 and changes.all()
 
 
-def _from_pandas(column: Any) -> pl.Series:
-    """Polars' own conversion needs pyarrow, so it gets only the columns that pyarrow holds already."""
-    if getattr(column.dtype, "storage", None) == "pyarrow":
-        return pl.Series(column)
-    if getattr(column.dtype, "tz", None) is not None:
-        return _from_pandas(column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
-        return pl.Series(column.to_numpy("datetime64[us]" if column.dtype.kind == "M" else None))
-    return _column(column.astype(object).where(column.notna(), None).tolist())
+def _refuse_rounded(column: pl.Series, role: str, source: str) -> None:
+    """Ids that have been through a float are refused, since different ones now look alike."""
+    if column.dtype.is_integer() or not column.count():
+        return
+    ids = by_type(column, as_text)
+    if (rounded := ids.str.contains(_ROUNDED)).any():
+        raise InputError(
+            f"{source}: {role} {ids.filter(rounded)[0]} was rounded by a spreadsheet or a float column, "
+            "and its digits are lost: export it again with ids as text"
+        )
 
 
-def _public(
-    cells: pl.DataFrame, places: pl.Series, intake: Intake, discourse: bool
-) -> tuple[pl.DataFrame, pl.Series]:
-    """The rows that no column marks as deleted, hidden or private."""
+def _report_times(cells: pl.Series, rows: list[int], places: pl.Series, tally: Tally) -> None:
+    advice = "write it like 2024-01-31 12:00 or give its pattern with --dates"
+    for number, row in enumerate(rows[:3], 1):  # The last that is shown stands for the rest.
+        count = len(rows) - 2 if number == 3 else 1
+        tally.bad(f"created_at {_shown(cells, row)!r} is not a time: {advice}", places[row], count)
 
-    def word(role: str) -> pl.Series:
-        return as_text(cells[role]).str.strip_chars().str.to_lowercase()
 
-    marks = [
-        (reason, as_flags(cells[role]))
-        for reason, roles in _MARKED_BY.items()
-        for role in roles
-        if role in cells
-    ]
-    marks += [(PRIVATE, ~as_flags(cells[role])) for role in ("public", "visible") if role in cells]
-    if "visibility" in cells:
-        marks.append((PRIVATE, ~word("visibility").is_in(["public", "unlisted"])))
-        if "unlisted" not in intake.options.include:
-            marks.append((UNLISTED, word("visibility") == "unlisted"))
-    if "archetype" in cells:
-        marks.append((PRIVATE, word("archetype") == "private_message"))
-    if "post_type" in cells:
-        marks.append((PRIVATE, word("post_type").is_in(["whisper", "4"] if discourse else ["whisper"])))
-    keep = pl.repeat(True, len(cells), eager=True)
-    for reason, marked in marks:
-        if (out := marked.fill_null(False) & keep).any():
-            intake.skip(reason, int(out.sum()), places.filter(out)[0])
-            for post_id in as_text(cells["post_id"].filter(out)).drop_nulls():
-                intake.bar(reason, "post_id", post_id)
-            keep &= ~out
-    return cells.filter(keep), places.filter(keep)
+def _shown(cells: pl.Series, row: int) -> str:
+    return str((cells.to_physical() if cells.dtype.is_temporal() else cells)[row])[:40]

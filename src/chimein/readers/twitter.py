@@ -5,9 +5,12 @@ from typing import Any
 import polars as pl
 
 from chimein.events.parsing.markup import unescaped
-from chimein.readers.base import Post, looked_up
-from chimein.readers.intake import DELETED, HIDDEN, NOT_POSTS, PRIVATE, SHARES, Intake
+from chimein.events.parsing.privacy import DELETED, HIDDEN, PRIVATE
+from chimein.events.schema import Post
+from chimein.readers.base import looked_up
 from chimein.readers.jsonfiles import JsonReader, Record
+from chimein.readers.state import ReadState
+from chimein.readers.tally import NOT_POSTS, SHARES
 
 _V2_FIELDS = "tweet.fields=author_id,created_at,conversation_id,referenced_tweets"
 _V2_KEYS = {"edit_history_tweet_ids", "public_metrics", "referenced_tweets", "__twarc"}
@@ -23,8 +26,8 @@ _USER_NOTICES = {
 class Twitter(JsonReader):
     name = "twitter"
 
-    def __init__(self, intake: Intake) -> None:
-        super().__init__(intake)
+    def __init__(self, state: ReadState) -> None:
+        super().__init__(state)
         self._names: dict[str, str] = {}
         self._first_version: dict[str, str] = {}
 
@@ -53,20 +56,17 @@ class Twitter(JsonReader):
     def _take_v1(self, tweet: Record) -> None:
         self._take_user(tweet["user"])
         if tweet.get("retweeted_status"):
-            self.intake.skip(SHARES)
+            self.tally.skip(SHARES)
             return self._take_v1(tweet["retweeted_status"])
-        if tweet.get("withheld_in_countries") or tweet.get("withheld_copyright"):
-            return self.intake.exclude(HIDDEN, _id(tweet))
-        whole = tweet.get("extended_tweet") or tweet
         post = Post(
-            _id(tweet),
-            _id(tweet["user"]),
-            tweet["created_at"],
-            whole.get("full_text") or tweet["text"],
-            parent_id=tweet.get("in_reply_to_status_id_str") or tweet.get("in_reply_to_status_id"),
-            likes=tweet.get("favorite_count"),
-            shares=tweet.get("retweet_count"),
+            _id(tweet), parent_id=tweet.get("in_reply_to_status_id_str") or tweet.get("in_reply_to_status_id")
         )
+        if tweet.get("withheld_in_countries") or tweet.get("withheld_copyright"):
+            post.created_at = tweet.get("created_at")
+            return self.withdraw(HIDDEN, post)
+        post.author, post.created_at = _id(tweet["user"]), tweet["created_at"]
+        post.text = (tweet.get("extended_tweet") or tweet).get("full_text") or tweet["text"]
+        post.likes, post.shares = tweet.get("favorite_count"), tweet.get("retweet_count")
         return self._add_version(post, (tweet.get("edit_history") or {}).get("edit_tweet_ids"))
 
     def _take_page(self, page: Record) -> None:
@@ -80,12 +80,12 @@ class Twitter(JsonReader):
             if error.get("resource_type") == "tweet":
                 gone = {"Not Found Error": DELETED, "Authorization Error": PRIVATE}.get(error.get("title"))
                 if gone:
-                    self.intake.bar(gone, "post_id", error.get("resource_id") or error["value"])
+                    self.withdraw(gone, Post(error.get("resource_id") or error["value"]), notice=True)
         return None
 
     def _take_v2(self, tweet: Record) -> None:
         if missing := [field for field in ("author_id", "created_at") if field not in tweet]:
-            return self.intake.bad(f"the tweet has no {' or '.join(missing)}: ask the API for {_V2_FIELDS}")
+            return self.tally.bad(f"the tweet has no {' or '.join(missing)}: ask the API for {_V2_FIELDS}")
         if tweet.get("author"):
             self._take_user(tweet["author"])
         referenced = {each["type"]: each for each in tweet.get("referenced_tweets") or ()}
@@ -93,20 +93,19 @@ class Twitter(JsonReader):
             self._take_v2, [each for each in referenced.values() if "text" in each]
         )  # As twarc flattens.
         if "retweeted" in referenced:
-            return self.intake.skip(SHARES)
-        if tweet.get("withheld"):
-            return self.intake.exclude(HIDDEN, tweet["id"])
-        metrics = tweet.get("public_metrics") or {}
+            return self.tally.skip(SHARES)
         post = Post(
             tweet["id"],
-            tweet["author_id"],
-            tweet["created_at"],
-            (tweet.get("note_tweet") or tweet)["text"],
-            tweet.get("conversation_id"),
-            referenced.get("replied_to", {}).get("id"),
-            likes=metrics.get("like_count"),
-            shares=metrics.get("retweet_count"),
+            conversation_id=tweet.get("conversation_id"),
+            parent_id=referenced.get("replied_to", {}).get("id"),
+            author=tweet["author_id"],
+            created_at=tweet["created_at"],
         )
+        if tweet.get("withheld"):
+            return self.withdraw(HIDDEN, post)
+        metrics = tweet.get("public_metrics") or {}
+        post.text = (tweet.get("note_tweet") or tweet)["text"]
+        post.likes, post.shares = metrics.get("like_count"), metrics.get("retweet_count")
         return self._add_version(post, tweet.get("edit_history_tweet_ids"))
 
     def _add_version(self, post: Post, versions: list[Any] | None) -> None:
@@ -120,25 +119,21 @@ class Twitter(JsonReader):
         if name := user.get("screen_name") or user.get("username"):
             self._names[str(_id(user))] = name
         if user.get("protected"):
-            self.intake.bar(PRIVATE, "author", _id(user))
+            self.marks.add(PRIVATE, "author", _id(user))
         if user.get("withheld") or user.get("withheld_in_countries"):
-            self.intake.bar(HIDDEN, "author", _id(user))
+            self.marks.add(HIDDEN, "author", _id(user))
 
     def _take_notice(self, notice: Record) -> None:
         """A stream's word that something has gone. Its other notices, such as limits, do not matter."""
         for kind, about in notice.items():
             if kind in _NOTICES:
-                self.intake.bar(
-                    _NOTICES[kind], "post_id", _id(about.get("status") or about.get("tweet") or about)
-                )
+                gone = Post(_id(about.get("status") or about.get("tweet") or about))
+                self.withdraw(_NOTICES[kind], gone, notice=True)
             elif kind in _USER_NOTICES:
-                self.intake.bar(_USER_NOTICES[kind], "author", _id(about.get("user") or about))
-        self.intake.skip(NOT_POSTS)
+                self.marks.add(_USER_NOTICES[kind], "author", _id(about.get("user") or about))
+        self.tally.skip(NOT_POSTS)
 
     def finish(self, posts: pl.DataFrame) -> pl.DataFrame:
-        for version, first in self._first_version.items():
-            if reason := self.intake.barred("post_id").get(version):
-                self.intake.bar(reason, "post_id", first)
         merged = posts.with_columns(
             pl.coalesce(looked_up(column, self._first_version), column).alias(column)
             for column in ("post_id", "conversation_id", "parent_id")

@@ -23,7 +23,7 @@ class Workbook(Reader):
     def read(self, file: Input) -> None:
         import openpyxl
 
-        self.intake.unit = "row"
+        self.tally.unit = "row"
         with file.random_access() as stream, warnings.catch_warnings(action="ignore"):
             with unpacking(file.name):
                 file.allowance.spend(
@@ -33,7 +33,7 @@ class Workbook(Reader):
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             passed_over = []
             for sheet in sheets:
-                self.intake.source = f"{file.name}, sheet {sheet.title}"
+                self.tally.source = f"{file.name}, sheet {sheet.title}"
                 try:
                     self._read_sheet(sheet, file)
                 except UnrecognisedError as error:
@@ -41,19 +41,19 @@ class Workbook(Reader):
         if len(passed_over) == len(sheets):
             raise UnrecognisedError(passed_over[0] if sheets else f"{file.name} has no visible sheet")
         for reason in passed_over:
-            self.intake.note(f"Passed over: {reason}")
+            self.tally.note(f"Passed over: {reason}")
 
     def _read_sheet(self, sheet: Any, file: Input) -> None:
         rows = _rows(sheet, file)
         top = list(islice(rows, HEADER_WITHIN)) or [[]]
-        _, at = likeliest_header(top, self.intake)
+        _, at = likeliest_header(top, self.state)
 
         def below() -> Iterator[Row]:
             width = len(top[at])  # A remark beside the table is no sign of a broken row here.
-            for self.intake.at, row in enumerate(chain(top[at + 1 :], rows), at + 2):
+            for self.tally.at, row in enumerate(chain(top[at + 1 :], rows), at + 2):
                 yield row[:width] + [""] * (width - len(row))
 
-        self.frames.append(from_cells(top[at], cells_of(top[at], below(), self.intake), self.intake))
+        self.frames.append(from_cells(top[at], cells_of(top[at], below(), self.state), self.state))
 
 
 def _rows(sheet: Any, file: Input) -> Iterator[Row]:

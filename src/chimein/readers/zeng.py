@@ -5,8 +5,10 @@ Tabs separate conversation, post, parent or "null", text, tokens and author, the
 """
 
 import re
+from typing import Any
 
-from chimein.readers.base import ExportReader, Post
+from chimein.events.schema import Post
+from chimein.readers.base import ExportReader
 from chimein.readers.streams import Input
 
 # No header has "null" for its third name, or a digit in its second.
@@ -23,25 +25,27 @@ class Zeng(ExportReader):
         return bool(_FIRST_LINE.match(file.head.strip().partition("\n")[0].replace('"', "")))
 
     def scan(self, file: Input) -> None:
-        intake = self.intake
         timed = None
-        for intake.at, line in enumerate(file.split(file.text(), "\n"), 1):
+        for self.tally.at, line in enumerate(file.split(file.text(), "\n"), 1):
             cells = _cells(line)
             if not any(cells):
                 continue
             if len(cells) == 2:
-                intake.skip("lists of who joined later")
+                self.tally.skip("lists of who joined later")
             elif len(cells) < 6:
-                intake.bad(f"it has {len(cells)} cells, and this layout has at least 6")
+                self.tally.bad(f"it has {len(cells)} cells, and this layout has at least 6")
             else:
                 conversation, post, parent, text, _, author, seconds, likes, *_ = *cells, "", ""
                 timed = bool(seconds) if timed is None else timed
                 self._untimed += not timed
-                time = seconds if timed else self._untimed
+                time: Any = seconds if timed else self._untimed
                 parent_id = None if parent == "null" else parent
-                self.add(Post(post, author, time, text, conversation, parent_id, likes=likes or None))
+                copy = Post(post, conversation_id=conversation, parent_id=parent_id, author=author)
+                count: Any = likes or None
+                copy.created_at, copy.text, copy.likes = time, text, count
+                self.add(copy)
         if timed is False:
-            intake.note(f"{file.name} has no times: the order of its lines stands in, one second apart")
+            self.tally.note(f"{file.name} has no times: the order of its lines stands in, one second apart")
 
 
 def _cells(line: str) -> list[str]:

@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chimein.errors import InputError
+from chimein.events.parsing.options import TableOptions
 from chimein.events.parsing.times import as_times
-from chimein.readers.options import Options
 
 MOMENT = datetime(2024, 3, 15, 13, 5, tzinfo=UTC)
 
 
 def parsed(*cells, **options):
-    return as_times(pl.Series(cells), Options(**options), "posts.csv").to_list()
+    return as_times(pl.Series(cells), TableOptions(**options), "posts.csv").to_list()
 
 
 @pytest.mark.parametrize(
