@@ -10,6 +10,7 @@ import pytest
 
 import chimein
 from chimein import ChimeinError, TopicDiscourseModel, cluster
+from chimein.readers import BadRecordsWarning
 from chimein.simulate import simulate
 from chimein.topic_discourse import loading, training
 from chimein.topic_discourse.corpus import Corpus
@@ -59,6 +60,27 @@ def assert_equals_the_local_fit(remote, folder):
 def test_a_fit_by_address_equals_the_local_one(client, folder):
     remote = TopicDiscourseModel(rounds=4).fit(folder, cluster=client.scheduler.address)
     assert_equals_the_local_fit(remote, folder)
+
+
+def test_workers_read_marks_and_partial_edits_as_read_does(client, tmp_path):
+    posts = simulate(posts=300, seed=2).community.posts.with_columns(title=pl.lit("first"), hidden=False)
+    ids, later = posts.select("post_id"), pl.lit(posts["created_at"].max())
+    files = {
+        "a": ids[:5].with_columns(hidden=True),
+        "b": posts,
+        "c": ids[10:20].with_columns(text=pl.lit("rewritten"), edited_at=later),
+        "d": ids[15:25].with_columns(title=pl.lit("retitled"), edited_at=later),
+        "e": posts[30:].with_columns(author=pl.when(pl.int_range(pl.len()) > 0).then("author").otherwise(0)),
+    }
+    for name, table in files.items():
+        table.write_parquet(tmp_path / f"{name}.parquet")
+    with pytest.warns(BadRecordsWarning), cluster.connected(client) as workers:
+        remote = loading.load_on(workers, tmp_path, 1000)
+    with pytest.warns(BadRecordsWarning):
+        local = loading.load_here(chimein.read(tmp_path), None, 1000)
+    assert len(remote.community) == len(posts) - 5
+    assert remote.community.posts[loading.OUTLINE[:-1]].equals(local.community.posts[loading.OUTLINE[:-1]])
+    assert remote.uses == local.uses
 
 
 def test_a_worker_killed_midway_changes_nothing(client, folder, monkeypatch):

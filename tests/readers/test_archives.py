@@ -17,7 +17,7 @@ from chimein.errors import InputError
 from chimein.readers import streams
 from chimein.readers.archives import zstd
 from chimein.readers.jsonfiles import records
-from chimein.readers.tally import Tally
+from chimein.readers.tally import ReadTally
 
 ROWS = [{"id": f"p{n}", "user": "ada", "timestamp": 1.7e9 + n, "text": f"é {n**3}"} for n in range(300)]
 LINES = "".join(json.dumps(row) + "\n" for row in ROWS).encode()
@@ -161,4 +161,4 @@ VALUES = st.recursive(
 def test_a_streamed_array_equals_the_parsed_one(values, indent, escaped, size):
     objects = [{"value": value} for value in values]
     file = dribbled(json.dumps(objects, indent=indent, ensure_ascii=escaped).encode(), size)
-    assert list(records(file, Tally(strict=True))) == objects
+    assert list(records(file, ReadTally(strict=True))) == objects

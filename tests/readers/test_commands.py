@@ -111,3 +111,10 @@ def test_pipes(save):
         process.stdin.write(save(POSTS).read_bytes())
         process.stdin.close()
         assert process.stderr.read() == b"Reading posts...\n"
+
+
+@pytest.mark.parametrize("command", ["import", "fit"])
+def test_commands_stop_at_an_export_of_marks_alone(run, save, tmp_path, command):
+    code, _, error = run(command, save("id,deleted\n1,true\n"), "-o", tmp_path / "out.parquet")
+    assert code != 0
+    assert "no posts to read: Left out 1 record: deleted" in " ".join(error.split())

@@ -3,8 +3,9 @@
 import json
 import random
 import warnings
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
+import polars as pl
 import pytest
 
 from chimein import read
@@ -63,7 +64,7 @@ def test_reddit(save, as_array):
     community = read(save(json.dumps(REDDIT) if as_array else REDDIT))
     assert rows(community, "post_id", "parent_id", "author", "bot", "text") == [
         ("t1_a", "t3_a", "bo", False, "Yes /u/Ada-1, 1 < 2 \ufffd"),
-        ("t1_b", "t3_a", None, None, "left behind"),
+        ("t1_b", "t3_a", None, False, "left behind"),
         ("t1_c", "t3_a", "AutoModerator", True, "Rules"),
         ("t3_a", None, "Ada-1", False, ""),
     ]
@@ -168,7 +169,7 @@ def test_twitter_v2(save):
         ("1", "1", None, "ada", "fixed"),
         ("3", "1", "1", "bo", "yes"),
     ]
-    assert community.posts["created_at"].n_unique() == 1
+    assert community.records.filter(pl.col("erased").is_null())["created_at"].n_unique() == 1
     with pytest.raises(InputError, match=r"no author_id or created_at.*tweet\.fields"):
         read(save([{"data": [{"id": "1", "text": "hi", "edit_history_tweet_ids": ["1"]}]}]))
 
@@ -254,7 +255,7 @@ def test_bluesky_views(save):
     time = datetime(2024, 3, 4, 10, tzinfo=UTC)
     assert rows(community, "author", "parent_id", "created_at", "closed") == [
         ("ada", None, time, True),
-        ("bo", ROOT["uri"], time, True),
+        ("bo", ROOT["uri"], time + timedelta.resolution, True),
     ]
     assert_mentions(community, uri("bo", "2"), "ada")
 
@@ -389,7 +390,43 @@ def test_zeng(save):
     assert untimed.posts.select("parent_id", "text").rows() == [(None, '"Hi'), ("p1", 'so"')]
     assert any("order of its lines" in note for note in untimed.notes)
     timed = read(save(ZENG.format("\t1709546460\t3\t0", "\t1709546400\t1\t0")))
-    assert timed.posts.select("post_id", "likes").rows() == [("p2", 1), ("p1", 3)]
+    assert timed.posts.select("post_id", "likes").rows() == [("p1", 3), ("p2", 1)]
+    assert timed.records["created_at"].dt.epoch("s").to_list() == [1709546460, 1709546400]
+
+
+@pytest.mark.parametrize("export", [REDDIT, TWITTER_V2, MASTODON, BLUESKY])
+def test_what_is_left_out_is_a_tombstone_with_no_content(save, export):
+    records = read(save(export)).records
+    marks = records.filter(~pl.col("public"))
+    assert len(marks)
+    assert marks["erased"].all()
+    assert "secret" not in records.write_json()
+
+
+def test_marks_on_authors_and_conversations_are_kept(save):
+    community = read(save(REDDIT))
+    assert community.marks == {("conversation_id", "t3_p"), ("conversation_id", "t3_n")}
+    assert set(community.records.filter(~pl.col("public"))["post_id"]) >= {"t1_f", "t1_g", "t3_n"}
+    again = read(community, bots=["bo"])
+    assert again.marks == community.marks
+    assert again.records.drop("bot").sort("post_id").equals(community.records.drop("bot").sort("post_id"))
+    only_a_notice = read(save([{"delete": {"status": {"id": 1}}}, {"user_protect": {"id": 2}}]))
+    assert (len(only_a_notice), only_a_notice.marks) == (0, {("author", "2")})
+    assert only_a_notice.records.select("post_id", "public").rows() == [("1", False)]
+
+
+def test_replies_to_a_marked_status_stay_in_its_thread(save):
+    thread = [
+        status("1", "Hello"),
+        status("2", visibility="private", in_reply_to_id="1"),
+        status("3", "Yes", in_reply_to_id="2"),
+    ]
+    assert read(save(thread)).posts["conversation_id"].to_list() == ["https://one.example/1"] * 2
+
+
+def test_a_later_copy_in_an_export_brings_a_post_back(save):
+    assert len(read(save([status("1", visibility="private"), status("1", "Hello")]))) == 1
+    assert len(read(save([forum_post(1, 1, hidden=True), forum_post(1, 1, "Hello")]))) == 1
 
 
 def test_format_overrides(save):

@@ -7,7 +7,7 @@ from chimein.events.parsing.values import clean_id
 from chimein.events.schema import RECORDS, conform
 from chimein.readers.marks import MARKED, standing_marks
 from chimein.readers.state import ReadState
-from chimein.readers.tally import OTHER_CHANNEL, Tally, counted
+from chimein.readers.tally import OTHER_CHANNEL, ReadTally, counted
 
 _ID = pl.col("post_id")
 
@@ -25,7 +25,7 @@ def completed(rows: pl.DataFrame, state: ReadState) -> pl.DataFrame:
     return state.marks.applied(rows)
 
 
-def without_undated(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+def without_undated(rows: pl.DataFrame, tally: ReadTally) -> pl.DataFrame:
     """Skip the rows that have no time and are neither a mark nor an edit."""
     if not rows["created_at"].has_nulls():
         return rows
@@ -42,7 +42,7 @@ def without_undated(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     return rows.filter(~bad) if bad.any() else rows
 
 
-def merged_records(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+def merged_records(rows: pl.DataFrame, tally: ReadTally) -> pl.DataFrame:
     """One of `RECORDS` for each id. The tally hears of the rows that clash, are marked or repeat."""
     clashes: list[int] = []
 
@@ -71,7 +71,7 @@ def merged_records(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     return records
 
 
-def _in_channels(rows: pl.DataFrame, channels: list[str], tally: Tally) -> pl.DataFrame:
+def _in_channels(rows: pl.DataFrame, channels: list[str], tally: ReadTally) -> pl.DataFrame:
     """An edit or a mark goes with its post. So that a bare mark can be observed, it is always kept."""
     named = pl.col("channel").is_not_null()
     wanted = pl.col("channel").str.to_lowercase().is_in(channels).fill_null(False)
@@ -83,7 +83,7 @@ def _in_channels(rows: pl.DataFrame, channels: list[str], tally: Tally) -> pl.Da
     return rows.filter(keep)
 
 
-def _leave_out(rows: pl.DataFrame, tally: Tally) -> None:
+def _leave_out(rows: pl.DataFrame, tally: ReadTally) -> None:
     reasons = rows.group_by("reason", maintain_order=True).agg(pl.len(), pl.col("origin", "place").first())
     for reason, count, origin, at in reasons.iter_rows():
         tally.leave_out(reason, count, origin, at)

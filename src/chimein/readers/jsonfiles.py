@@ -12,7 +12,7 @@ import msgspec
 from chimein.errors import ChimeinError, InputError
 from chimein.readers.base import ExportReader
 from chimein.readers.streams import Input
-from chimein.readers.tally import Tally
+from chimein.readers.tally import ReadTally
 
 Record = dict[str, Any]
 
@@ -38,7 +38,7 @@ def first_records(file: Input) -> list[Record]:
     return file.sample
 
 
-def records(file: Input, tally: Tally, shape: type = dict) -> Iterator[Any]:
+def records(file: Input, tally: ReadTally, shape: type = dict) -> Iterator[Any]:
     """Each object at the top of `file` or in an array there: a dict or, from a line that fits, a `shape`."""
     for line, value in _values(file, msgspec.json.Decoder(shape).decode, tally.bad):
         tally.at = line

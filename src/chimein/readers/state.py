@@ -7,7 +7,7 @@ import polars as pl
 from chimein.events.parsing.columns import Layout
 from chimein.readers.marks import GroupMarks
 from chimein.readers.options import Options
-from chimein.readers.tally import Tally
+from chimein.readers.tally import ReadTally
 
 PROVENANCE = pl.Schema(
     {"origin": pl.UInt32(), "place": pl.Int64(), "reason": pl.String(), "notice": pl.Boolean()}
@@ -20,7 +20,7 @@ class ReadState:
     def __init__(self, layout: Layout, options: Options) -> None:
         self.layout = layout
         self.options = options
-        self.tally = Tally(options.strict)
+        self.tally = ReadTally(options.strict)
         self.marks = GroupMarks()
         self.formats: Counter[str] = Counter()
         """How many files of each format have been read."""

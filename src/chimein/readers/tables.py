@@ -13,7 +13,7 @@ from chimein.events.parsing.tables import Cells, cells_by_role, typed
 from chimein.events.parsing.values import as_text, by_type, column_of
 from chimein.events.schema import conform
 from chimein.readers.state import PROVENANCE, ReadState
-from chimein.readers.tally import Tally
+from chimein.readers.tally import ReadTally
 
 DATA_EXPLORER_ROWS = 10_000
 
@@ -114,6 +114,8 @@ def _refuse_rounded(column: pl.Series, role: str, source: str) -> None:
     if column.dtype.is_integer() or not column.count():
         return
     ids = by_type(column, as_text)
+    if not (ids.str.contains("+", literal=True).any() or ids.str.ends_with(".0").any()):  # Much quicker.
+        return
     if (rounded := ids.str.contains(_ROUNDED)).any():
         raise InputError(
             f"{source}: {role} {ids.filter(rounded)[0]} was rounded by a spreadsheet or a float column, "
@@ -121,7 +123,7 @@ def _refuse_rounded(column: pl.Series, role: str, source: str) -> None:
         )
 
 
-def _report_times(cells: pl.Series, rows: list[int], places: pl.Series, tally: Tally) -> None:
+def _report_times(cells: pl.Series, rows: list[int], places: pl.Series, tally: ReadTally) -> None:
     advice = "write it like 2024-01-31 12:00 or give its pattern with --dates"
     for number, row in enumerate(rows[:3], 1):  # The last that is shown stands for the rest.
         count = len(rows) - 2 if number == 3 else 1

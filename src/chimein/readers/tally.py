@@ -54,7 +54,7 @@ class Origin(NamedTuple):
             counts.check()
 
 
-class Tally:
+class ReadTally:
     """What one `read` has not kept."""
 
     def __init__(self, strict: bool = False) -> None:

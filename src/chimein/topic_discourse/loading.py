@@ -68,7 +68,7 @@ def load_on(cluster: Cluster, source: PathLike, size: int) -> Loaded:
 
     # In place of its words each copy carries its row in the files, through merging, sorting and threading.
     starts = np.cumsum([0, *map(len, outlines)])
-    outline = read_tables(dict(zip(paths, map(_numbered, outlines, starts), strict=True)))
+    outline = read_tables(dict(zip(paths, map(_numbered, outlines, starts.tolist()), strict=True)))
     text, title, copy = (outline.posts[name].cast(pl.Int64, strict=False) for name in _NUMBERED)
     origin = text.fill_null(copy).to_numpy()
     posts = outline.posts.with_columns(pl.lit(None, pl.String).alias(name) for name in ("title", "url"))
@@ -117,7 +117,7 @@ def _tokenised(posts: pl.DataFrame) -> Tokens:
 
 def _numbered(outline: pl.DataFrame, start: int) -> pl.DataFrame:
     """`outline` with each row's number for its text and title, if it has them, and always for its url."""
-    row = pl.int_range(start, start + pl.len()).cast(pl.String)
+    row = pl.int_range(start, start + len(outline)).cast(pl.String)
     return outline.with_columns(text=pl.when("text").then(row), title=pl.when("title").then(row), url=row)
 
 

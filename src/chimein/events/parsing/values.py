@@ -96,11 +96,10 @@ def as_ids(column: pl.Series) -> pl.Series:
         column = nulled(column, column.abs() >= EXACT_BELOW)
     if column.dtype.is_numeric():
         return as_text(column)
-    ids = as_text(column)
-    rough = ids.str.contains(r"^[\s\x1c-\x1f]|[\s\x1c-\x1f]$|\x00|^$")
-    if not rough.any():  # Few need it, and working on all would copy them.
-        return ids
-    return blanked(ids.str.strip_chars(SPACES).str.replace_all("\0", "\ufffd", literal=True), [""])
+    ids = as_text(column).str.strip_chars(SPACES)
+    if ids.str.contains("\0", literal=True).any():
+        ids = ids.str.replace_all("\0", "\ufffd", literal=True)
+    return nulled(ids, ids.str.len_bytes() == 0)
 
 
 def nulled(column: pl.Series, where: pl.Series) -> pl.Series:
@@ -150,12 +149,11 @@ def _count(text: str) -> int | None:
 
 
 def _native(values: Sequence[object]) -> pl.Series | None:
-    first = next((value for value in values if value is not None), None)
-    if first is None:
+    if not values or (values[0] is None and set(map(type, values)) == {NoneType}):
         return pl.Series().clear(len(values))
-    kind = type(first)
-    if kind in _NATIVE and set(map(type, values)) <= {kind, NoneType}:
-        with suppress(OverflowError, TypeError, UnicodeError):  # Past 64 bits, or half an emoji.
+    kind = type(next(value for value in values if value is not None))
+    if kind is str or (kind in _NATIVE and set(map(type, values)) <= {kind, NoneType}):
+        with suppress(OverflowError, TypeError, ValueError):  # Past 64 bits, not all text, half an emoji.
             return pl.Series(values, dtype=_NATIVE[kind])
     return None
 
