@@ -96,9 +96,12 @@ def as_ids(column: pl.Series) -> pl.Series:
         column = nulled(column, column.abs() >= EXACT_BELOW)
     if column.dtype.is_numeric():
         return as_text(column)
-    ids = as_text(column).str.strip_chars(SPACES)
-    if ids.str.contains("\0", literal=True).any():
-        ids = ids.str.replace_all("\0", "\ufffd", literal=True)
+    ids = as_text(column)
+    # Most ids are visible ASCII, which is quicker to see than to strip. Bytes past ASCII are negative.
+    if np.frombuffer(ids.str.join("").item().encode(), np.int8).min(initial=127) <= ord(" "):
+        ids = ids.str.strip_chars(SPACES)
+        if ids.str.contains("\0", literal=True).any():
+            ids = ids.str.replace_all("\0", "\ufffd", literal=True)
     return nulled(ids, ids.str.len_bytes() == 0)
 
 
