@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import chimein
 from chimein import kernels
-from chimein.kernels import EMPTY, inlined, step, kernel, record
+from chimein.kernels import EMPTY, inlined, kernel, record, step
 from chimein.kernels.borrowing import BorrowedArray
 from chimein.topic_discourse import simd
 

@@ -37,7 +37,7 @@ def test_a_store_of_revision_1(tmp_path):
     with closing(Store(str(shutil.copy(STORED / "1-store.db", tmp_path)))) as store:
         store.migrate()
         replica = Replica.load(store)
-        replica.catch_up(store, store.marks().head)
+        replica.catch_up(store, store.positions().head)
     recommender = replica.recommender
     assert len(recommender) == ANSWERS["posts"] + 1
     assert recommender.thread("late")[0].text == "Which telescope?"

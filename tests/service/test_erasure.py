@@ -74,7 +74,7 @@ def filled(stack, address):
 def forget(store):
     """All that a forget and its refit do before `settle`, and one later event."""
     append(store, Event("forget", {"user": "ada"}))
-    store.publish(NEW_MODEL, store.marks().head)
+    store.publish(NEW_MODEL, store.positions().head)
     append(store, Event("hide", {"conversation_id": "later"}))
 
 
@@ -103,12 +103,12 @@ class Site:
             with pytest.raises(StoreError, match=cause) as raised:
                 (store or self.store).settle()
         assert "\n" not in str(raised.value)
-        assert self.store.marks().erasing
+        assert self.store.positions().erasing
         assert self.on_disk()
 
     def is_erased(self, store=None):
         (store or self.store).settle()
-        assert not self.store.marks().erasing
+        assert not self.store.positions().erasing
         assert not secrets_in(self._folder.iterdir())  # Even before a checkpoint.
         assert not self.on_disk()
         position, model = self.store.model()
@@ -282,12 +282,12 @@ def test_a_sqlite_reader_is_waited_for_and_the_log_does_not_grow(tmp_path, stack
     for _ in range(2):
         with pytest.raises(StoreError, match="has a transaction open; end it"):
             store.settle()
-    assert store.marks().erasing
+    assert store.positions().erasing
     assert secrets_in([wal])
     assert wal.stat().st_size == size
     reader.execute("ROLLBACK")
     store.settle()
-    assert not store.marks().erasing
+    assert not store.positions().erasing
     assert not secrets_in(tmp_path.iterdir())
 
 

@@ -16,7 +16,7 @@ from benchmarks.servers import Service, wait_for
 from chimein.cli import app
 from chimein.errors import ChimeinError
 from chimein.service.events import Event
-from chimein.service.live import Live
+from chimein.service.follower import Follower
 from chimein.service.store import Store
 from chimein.service.upkeep import Upkeep
 from chimein.simulate import simulate
@@ -91,13 +91,13 @@ def test_two_processes_share_postgresql_and_outlast_its_crash(postgres, tmp_path
 def test_refits_come_with_time_or_growth(tmp_path, new_post, every, posts, due):
     with closing(Store(str(tmp_path / "chimein.db"))) as store:
         store.migrate()
-        with closing(Live(store)) as live, closing(Upkeep(live, every)):
-            live.write([Event("post", new_post()) for _ in range(posts)]).result()
+        with closing(Follower(store)) as follower, closing(Upkeep(follower, every)):
+            follower.write([Event("post", new_post()) for _ in range(posts)]).result()
             if due:
-                assert wait_for(lambda: store.marks().last_request) == posts + 1
+                assert wait_for(lambda: store.positions().last_request) == posts + 1
             else:
                 with pytest.raises(TimeoutError):
-                    wait_for(lambda: store.marks().last_request, 0.4)
+                    wait_for(lambda: store.positions().last_request, 0.4)
 
 
 def test_a_token_guards_all_but_the_probes(tmp_path):

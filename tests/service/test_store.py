@@ -13,7 +13,7 @@ from chimein import Recommender, modelfile
 from chimein.service import refit
 from chimein.service.databases import StoreError, database_at
 from chimein.service.events import Event
-from chimein.service.live import Live
+from chimein.service.follower import Follower
 from chimein.service.replica import Replica
 from chimein.service.store import Outdated, Store
 
@@ -42,7 +42,7 @@ def test_migrating_again_keeps_the_log(address, opened):
     first.migrate()
     append(first, Event("refit", {}))
     second.migrate()
-    assert second.marks().head == 1
+    assert second.positions().head == 1
 
 
 def test_a_store_from_a_newer_release_is_refused(store):
@@ -62,7 +62,7 @@ def test_a_slow_commit_cannot_be_overtaken(store):
             quick = pool.submit(append, store, Event("hide", {"conversation_id": "quick"}))
             with pytest.raises(TimeoutError):
                 quick.result(0.2)
-            assert store.marks().head == 0
+            assert store.positions().head == 0
         quick.result()
     with store.log() as log:
         assert [event.fields["conversation_id"] for event in log.read(0, 2)] == ["slow", "quick"]
@@ -73,25 +73,27 @@ def test_a_write_that_fails_leaves_no_gap(store):
         log.lock()
         log.append([Event("refit", {})])
         raise ZeroDivisionError
-    assert store.marks().head == store.marks().last_request == 0
+    assert store.positions().head == store.positions().last_request == 0
 
 
 def test_concurrent_writers_miss_nothing_and_agree(store, opened, new_post):
-    lives = [opened(Live(opened(Store(store.address)))) for _ in range(3)]
+    followers = [opened(Follower(opened(Store(store.address)))) for _ in range(3)]
     posts = [new_post(conversation_id="c") for _ in range(90)]
     with ThreadPoolExecutor(9) as pool:
-        receipts = list(pool.map(lambda n: lives[n % 3].write([Event("post", posts[n])]).result(), range(90)))
+        receipts = list(
+            pool.map(lambda n: followers[n % 3].write([Event("post", posts[n])]).result(), range(90))
+        )
     assert sorted(receipt.position for receipt in receipts) == list(range(1, 91))
-    wait_for(lambda: all(live.replica.position == 90 for live in lives))
-    threads = [live.recommender.thread("c") for live in lives]
+    wait_for(lambda: all(follower.replica.position == 90 for follower in followers))
+    threads = [follower.recommender.thread("c") for follower in followers]
     assert threads[0] == threads[1] == threads[2]
     assert {post.post_id for post in threads[0]} == {post["post_id"] for post in posts}
 
 
 def test_a_forget_by_another_process_screens_the_very_next_write(store, opened, new_post):
-    live = opened(Live(store))
+    follower = opened(Follower(store))
     append(store, Event("forget", {"user": "ada"}))
-    assert live.write([Event("post", new_post(author="ada"))]).result().stored == 0
+    assert follower.write([Event("post", new_post(author="ada"))]).result().stored == 0
 
 
 def test_a_refit_folds_the_log_up_to_its_request(store, new_post):
@@ -110,11 +112,11 @@ def test_a_refit_folds_the_log_up_to_its_request(store, new_post):
 
 def test_a_refit_that_fails_changes_nothing(store, new_post, monkeypatch):
     append(store, Event("post", new_post()), Event("refit", {}))
-    before = store.marks()
+    before = store.positions()
     monkeypatch.setattr(Recommender, "refit", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         refit.refit(store)
-    assert store.marks() == before
+    assert store.positions() == before
 
 
 def test_forgetting_leaves_no_trace_in_files_or_model(store, opened, new_post, request):
@@ -141,23 +143,23 @@ def test_forgetting_leaves_no_trace_in_files_or_model(store, opened, new_post, r
         collect(modelfile.read(store.model()[1])[1])
         return " ".join(found).lower()
 
-    live = opened(Live(store))
+    follower = opened(Follower(store))
     others = [Event("post", new_post(text="something harmless")) for _ in range(30)]
     ties = [
         Event("follow", {"follower": "bo", "followee": "zqvera"}),
         Event("mute", {"user": "bo", "author": "zqvera"}),
     ]
-    live.write([*(secret_post() for _ in range(9)), *others, *ties, Event("refit", {})]).result()
+    follower.write([*(secret_post() for _ in range(9)), *others, *ties, Event("refit", {})]).result()
     refit.refit(store)
-    live.write([secret_post(), secret_post()]).result()
+    follower.write([secret_post(), secret_post()]).result()
     assert b"zqsecret" in on_disk()
     assert "zqsecret" in in_model()
 
-    live.write([Event("forget", {"user": "zqvera"})]).result()
-    assert store.marks().erasing
+    follower.write([Event("forget", {"user": "zqvera"})]).result()
+    assert store.positions().erasing
     refit.refit(store)
-    live.write([secret_post(), ties[0]]).result()
-    assert not store.marks().erasing
+    follower.write([secret_post(), ties[0]]).result()
+    assert not store.positions().erasing
     for trace in ("zqsecret", "zqvera", "zqname"):
         assert trace.encode() not in on_disk().lower()
         assert trace not in in_model()
@@ -177,7 +179,9 @@ def test_an_online_backup_holds_everything(store, opened, new_post, tmp_path, re
         opened(sqlite3.connect(store.address)).execute("VACUUM INTO ?", [copy])
     restored = opened(Store(copy))
     restored.migrate()
-    assert opened(Live(restored)).recommender.latest() == opened(Live(store)).recommender.latest() != []
+    assert (
+        opened(Follower(restored)).recommender.latest() == opened(Follower(store)).recommender.latest() != []
+    )
 
 
 def test_a_sqlite_file_that_is_gone_takes_no_writes(tmp_path, opened, new_post):
@@ -185,9 +189,9 @@ def test_a_sqlite_file_that_is_gone_takes_no_writes(tmp_path, opened, new_post):
     store = opened(Store(str(path)))
     store.migrate()
     assert path.stat().st_mode & 0o077 == 0
-    live = opened(Live(store))
+    follower = opened(Follower(store))
     moved = path.rename(tmp_path / "elsewhere")
     with pytest.raises(StoreError, match="moved"):
-        live.write([Event("post", new_post())]).result()
+        follower.write([Event("post", new_post())]).result()
     moved.rename(path)
-    assert live.write([Event("post", new_post())]).result().position == 1
+    assert follower.write([Event("post", new_post())]).result().position == 1

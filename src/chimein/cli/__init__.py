@@ -17,6 +17,7 @@ from chimein.cli import (
     fitting,
     importing,
     recommending,
+    removing,
     report,
     serve,
     topics,
@@ -40,7 +41,8 @@ app.command()(recommending.digest)
 app.command()(conversations.audience)
 app.command()(conversations.route)
 app.command()(conversations.similar)
-app.command()(fitting.remove)
+app.command()(removing.remove)
+app.command()(removing.removals)
 app.command()(topics.topics)
 app.command()(evaluate.evaluate)
 app.command()(report.report)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from chimein.cli.models import is_store, open_model
 from chimein.cli.options import Count, ModelFile
 from chimein.cli.output import AsJson, OutputFile, show
 from chimein.errors import InputError, require
@@ -33,11 +34,15 @@ def attribute(
     """
     import polars as pl
 
-    from chimein import PersonalLanguageModel, load
+    from chimein import PersonalLanguageModel
 
     texts = [*(texts or ()), *(_lines(file) if file else ())]
     require(bool(texts), "give a text to attribute, or --texts FILE")
-    personal = load(model)
+    require(
+        not is_store(model),
+        "a store holds a recommender; fit a model from it with `chimein fit STORE --model personal`",
+    )
+    personal = open_model(model)
     require(
         isinstance(personal, PersonalLanguageModel),
         f"{model}: holds a {type(personal).__name__}; write one with `chimein fit --model personal`",

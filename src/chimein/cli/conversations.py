@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from chimein.cli.options import At, Count, ModelFile, moment
+from chimein.cli.models import open_recommender
+from chimein.cli.options import Allow, At, Channels, Count, Exclude, ModelFile, moment
 from chimein.cli.output import AsJson, OutputFile, show
 from chimein.cli.recommending import show_conversations, titled
 
@@ -23,9 +24,7 @@ def audience(
     """Show who would join a conversation, or could answer it."""
     import polars as pl
 
-    from chimein import Recommender, load
-
-    recommender = load(model, Recommender)
+    recommender = open_recommender(model)
     table = pl.DataFrame(
         [vars(one) for one in recommender.audience(conversation_id, k, at=moment(at))],
         {"user": pl.String, "name": pl.String, "score": pl.Float64, "reasons": pl.List(pl.String)},
@@ -42,14 +41,23 @@ def route(
     ] = 3,
     days: Annotated[float, typer.Option(min=0, max=36500, help="For conversations of this many days.")] = 7,
     at: At = None,
+    channels: Channels = None,
+    allow: Allow = None,
+    exclude: Exclude = None,
     as_json: AsJson = False,
     output: OutputFile = None,
 ) -> None:
     """Find an audience for every unanswered conversation, without asking too much of anyone."""
-    from chimein import Recommender, load
-
-    recommender = load(model, Recommender)
-    table = recommender.route(k, per_person=per_person, at=moment(at), active_within=timedelta(days))
+    recommender = open_recommender(model)
+    table = recommender.route(
+        k,
+        per_person=per_person,
+        at=moment(at),
+        active_within=timedelta(days),
+        channels=channels,
+        allow=allow,
+        exclude=exclude,
+    )
     readable = table.select("title", "name", "reasons")
     show(table, as_json=as_json, output=output, title=titled(recommender, "Invitations"), for_people=readable)
 
@@ -58,13 +66,14 @@ def similar(
     model: ModelFile,
     conversation_id: ConversationId,
     k: Count = 10,
+    channels: Channels = None,
+    allow: Allow = None,
+    exclude: Exclude = None,
     as_json: AsJson = False,
     output: OutputFile = None,
 ) -> None:
     """Show other conversations on the same subject."""
-    from chimein import Recommender, load
-
-    recommender = load(model, Recommender)
-    found = recommender.similar(conversation_id, k)
+    recommender = open_recommender(model)
+    found = recommender.similar(conversation_id, k, channels=channels, allow=allow, exclude=exclude)
     title = f"Like: {recommender.conversation(conversation_id).title}"
     show_conversations(recommender, found, title, as_json=as_json, output=output)

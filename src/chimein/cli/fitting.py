@@ -1,4 +1,4 @@
-"""`chimein fit` and `chimein remove`: the commands that write a model file."""
+"""`chimein fit`: learning a model, and writing its file."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from chimein.cli.options import Cluster, ModelFile, Seed
+from chimein.cli.carrying import Fresh, RemovalsFrom, check_folder, gathered
+from chimein.cli.models import locked, open_recommender
+from chimein.cli.options import Cluster, Seed
 from chimein.cli.output import tell
 from chimein.cli.sources import Posts, takes_posts
 from chimein.errors import ModelFileError, require
 
 if TYPE_CHECKING:
+    from chimein.model import Model
     from chimein.recommender import Removals
 
 
-class Kind(StrEnum):
+class ModelKind(StrEnum):
     RECOMMENDER = "recommender"
     JOINT = "joint"
     PERSONAL = "personal"
@@ -28,28 +31,38 @@ def fit(
         Path, typer.Option("--output", "-o", metavar="MODEL", dir_okay=False, help="The file to write.")
     ],
     kind: Annotated[
-        Kind, typer.Option("--model", help="The recommender, or one of the two papers' models alone.")
-    ] = Kind.RECOMMENDER,
+        ModelKind, typer.Option("--model", help="The recommender, or one of the two papers' models alone.")
+    ] = ModelKind.RECOMMENDER,
     topics: Annotated[int | None, typer.Option(min=1, metavar="K", help="The number of topics.")] = None,
     seed: Seed = 0,
+    removals: RemovalsFrom = None,
+    fresh: Fresh = False,
     cluster: Cluster = None,
 ) -> None:
-    """Learn from a community's posts.
+    """Learn from a community's posts, or again from those of a model or a store.
 
     If MODEL exists, what was deleted, hidden, muted or forgotten in it stays so.
     """
     import chimein
+    from chimein.index import IndexWriter
 
     require(output.parent.is_dir(), f"{output}: there is no folder {output.parent}")
-    removals = _removals_in(output)
+    own = _removals_in(output)
     require(
-        kind == Kind.RECOMMENDER or not any(vars(removals).values()),
+        kind == ModelKind.RECOMMENDER or not own,
         f"{output} records removals, which a {kind} model cannot keep; choose another --output",
     )
-    require(topics is None or kind != Kind.PERSONAL, "a personal model has no topics; leave out --topics")
+    require(
+        topics is None or kind != ModelKind.PERSONAL, "a personal model has no topics; leave out --topics"
+    )
     settings: dict[str, Any] = {"seed": seed} | ({} if topics is None else {"topics": topics})
+    sources = [*(removals or ())]
+    kept = own | gathered(sources)
     if cluster is not None:
-        require(kind == Kind.JOINT, "only the joint model fits on a cluster; add --model joint")
+        require(kind == ModelKind.JOINT, "only the joint model fits on a cluster; add --model joint")
+        require(
+            not sources, "a cluster reads the files as they are; write them with `chimein import MODEL` first"
+        )
         folder, *others = posts.source or [""]
         require(
             posts == Posts([folder]) and not others, "with --cluster, give one folder of Parquet files alone"
@@ -57,49 +70,28 @@ def fit(
         chimein.TopicDiscourseModel(**settings).fit(folder, cluster=cluster).save(output)
         tell(f"Wrote {output}")
         return
-    community = posts.read()
-    if kind == Kind.RECOMMENDER:
-        recommender = chimein.Recommender(**settings).fit(community, removals=removals)
-        require(_removals_in(output) == removals, f"{output} got new removals during the fit; run it again")
-        recommender.save(output)
+    if source := posts.model():
+        earlier = open_recommender(source)
+        community, kept, sources = earlier.community(), kept | earlier.removals(), [*sources, source]
+    else:
+        community = posts.read()
+    if not fresh:
+        check_folder(output, community, kept, [*sources, *([str(output)] if own else [])])
+    if kind == ModelKind.RECOMMENDER:
+        recommender = chimein.Recommender(**settings).fit(community, removals=kept)
+        model: Model[Any] = recommender
+        community = recommender.community(hidden=False) if kept else community
         for note in recommender.notes:
             tell(note)
     else:
-        model = chimein.TopicDiscourseModel if kind == Kind.JOINT else chimein.PersonalLanguageModel
-        model(**settings).fit(community).save(output)
+        community = IndexWriter.of(community, kept).index.community() if kept else community
+        paper = chimein.TopicDiscourseModel if kind == ModelKind.JOINT else chimein.PersonalLanguageModel
+        model = paper(**settings).fit(community)
+    with locked(output):
+        require(_removals_in(output) == own, f"{output} got new removals during the fit; run it again")
+        model.save(output)
     posts_read = f"{len(community):,} {'simulated ' * community.simulated}posts"
     tell(f"Wrote {output}: {posts_read}, {len(community.members):,} members")
-
-
-def remove(
-    model: ModelFile,
-    post: Annotated[list[str] | None, typer.Option(metavar="ID", help="Delete this post.")] = None,
-    conversation: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Hide this conversation.")
-    ] = None,
-    member: Annotated[list[str] | None, typer.Option(metavar="ID", help="Forget this member.")] = None,
-) -> None:
-    """Erase posts or members from a model file, or hide conversations. Later fits into it follow suit."""
-    from chimein import Recommender, load
-
-    require(bool(post or conversation or member), "say what to remove: --post, --conversation or --member")
-    recommender = load(model, Recommender)
-    before, held = len(recommender), recommender.community().posts
-    for column, names in ("post_id", post), ("conversation_id", conversation), ("author", member):
-        for name in names or ():
-            if name not in held[column]:
-                tell(
-                    f"No post has the {column} {name!r}. If that is the right id, it is kept out from now on."
-                )
-    for act, names in (
-        (recommender.delete, post),
-        (recommender.hide, conversation),
-        (recommender.forget, member),
-    ):
-        for name in names or ():
-            act(name)
-    recommender.save(model)
-    tell(f"Wrote {model}. Posts erased: {before - len(recommender):,}")
 
 
 def _removals_in(path: Path) -> "Removals":

@@ -1,11 +1,15 @@
 """Arguments and options that several commands take."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `chimein fit` wrote.")]
+ModelFile = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A file that `chimein fit` wrote, or a service's store.")
+]
+Channels = Annotated[list[str] | None, typer.Option("--channel", metavar="NAME", help="Only this channel.")]
+Allow = Annotated[list[str] | None, typer.Option(metavar="ID", help="Only these conversations.")]
+Exclude = Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this conversation out.")]
 Count = Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many to give.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 At = Annotated[

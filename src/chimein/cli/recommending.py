@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from chimein.cli.options import At, Cluster, Count, ModelFile, moment
+from chimein.cli.models import open_model, open_recommender
+from chimein.cli.options import Allow, At, Channels, Cluster, Count, Exclude, ModelFile, moment
 from chimein.cli.output import AsJson, OutputFile, show, tell
 from chimein.errors import require
 
@@ -15,11 +16,8 @@ if TYPE_CHECKING:
     from chimein.recommender import Filters, Recommender
 
 Joined = Annotated[bool, typer.Option("--joined/--not-joined", help="Include those they have posted in.")]
-Channels = Annotated[list[str] | None, typer.Option("--channel", metavar="NAME", help="Only this channel.")]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only conversations with a post since.")]
 Unanswered = Annotated[bool, typer.Option("--unanswered", help="Only conversations with no answer.")]
-Allow = Annotated[list[str] | None, typer.Option(metavar="ID", help="Rank only these conversations.")]
-Exclude = Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this conversation out.")]
 Diversity = Annotated[float, typer.Option(min=0, max=1, metavar="0..1", help="Spread over more topics.")]
 
 
@@ -43,7 +41,7 @@ def recommend(
 
     import chimein
 
-    filters, fitted = _filters(locals()), chimein.load(model)
+    filters, fitted = _filters(locals()), open_model(model)
     if isinstance(fitted, chimein.TopicDiscourseModel):
         needless = at or any(value for name, value in filters.items() if name != "joined")
         require(not needless, f"{model}: a joint model takes only -k and --not-joined; fit a recommender")
@@ -85,10 +83,9 @@ def digest(
     """Recommend the last week's conversations to every recently active member."""
     import polars as pl
 
-    from chimein import Recommender, load
     from chimein.writing import read_back
 
-    filters, recommender = _filters(locals()), load(model, Recommender)
+    filters, recommender = _filters(locals()), open_recommender(model)
     earlier = pl.concat([read_back(path, "user", "conversation_id") for path in sent]) if sent else None
     table = recommender.digest(
         k, at=moment(at), active_within=timedelta(days), sent=earlier, cluster=cluster, **filters
@@ -127,9 +124,9 @@ def titled(recommender: "Recommender", title: str) -> str:
 
 def _id_of(recommender: "Recommender", user: str) -> str:
     """`user`, unless it is no member's id but is the handle of one."""
-    near = recommender.members(user, 1000)
-    if near and near[0].user == user:
+    if [one.user for one in recommender.members(user, 1)] == [user]:
         return user
+    near = recommender.members(user, 1000)
     named = [one.user for one in near if one.name.lower() == user.lstrip("@").lower()]
     require(len(named) <= 1, f"several members are called {user}; give an id: {', '.join(named[:10])}")
     return named[0] if named else user

@@ -5,13 +5,15 @@ import logging
 import signal
 import sys
 import tempfile
-import zipfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from chimein.cli.carrying import Fresh, RemovalsFrom, check_folder, gathered
+from chimein.cli.models import open_recommender
 from chimein.cli.sources import Posts, takes_posts
 from chimein.errors import needs_extra
 
@@ -39,16 +41,22 @@ def serve(
     refit_every: Annotated[
         float, typer.Option(min=0, metavar="HOURS", help="Time between refits; 0 means only on request.")
     ] = 6,
+    removals: RemovalsFrom = None,
+    fresh: Fresh = False,
 ) -> None:
     """Run the API and the web page. A new store starts with POSTS, with a model file, or empty."""
-    _run(lambda: _read(posts), store=store, host=host, port=port, token=token, refit_every=3600 * refit_every)
+    start = partial(_start, posts, store, removals or [], fresh)
+    _run(start, store=store, host=host, port=port, token=token, refit_every=3600 * refit_every)
 
 
 def serve_demo(recommender: "Recommender", port: int = PORT) -> None:
     """Serve `recommender` on loopback, from a store that is thrown away afterwards."""
+    with needs_extra("serve"):
+        from chimein.service.server import Start
+
     with tempfile.TemporaryDirectory() as folder:
         store = str(Path(folder, "demo.db"))
-        _run(lambda: recommender, store=store, host=LOOPBACK, port=port, token=None, refit_every=0)
+        _run(lambda: Start(recommender), store=store, host=LOOPBACK, port=port, token=None, refit_every=0)
 
 
 def _run(start: Callable[[], "Start"], **settings: Any) -> None:
@@ -62,19 +70,18 @@ def _run(start: Callable[[], "Start"], **settings: Any) -> None:
     server.serve(server.Settings(**settings), start)
 
 
-def _read(posts: Posts | None) -> "Start":
-    from chimein import Recommender, load
+def _start(posts: Posts | None, store: str, sources: list[str], fresh: bool) -> "Start":
+    from chimein.service.server import Start
 
-    if posts is None or not posts.source:
-        return None
-    first, *others = posts.source
-    if not others and _is_model(first):
-        return load(first, Recommender)
-    return posts.read()
-
-
-def _is_model(path: str) -> bool:
-    """By name, so that a damaged model is reported as one; or else by content, since exports are ZIPs too."""
-    from chimein.modelfile import MANIFEST
-
-    return path.endswith(".chimein") or (zipfile.is_zipfile(path) and zipfile.Path(path, MANIFEST).exists())
+    removals = gathered(sources) if sources else None
+    if posts is None:
+        return Start(None, removals)
+    if model := posts.model():
+        recommender = open_recommender(model)
+        return Start(recommender, recommender.removals() | gathered(sources))
+    community, beside = posts.read(), Path("chimein.db" if "://" in store else store)
+    if fresh:
+        return Start(community, removals)
+    return Start(
+        community, removals, lambda: check_folder(beside, community, removals or gathered([]), sources)
+    )

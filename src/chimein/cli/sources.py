@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from chimein.cli.models import is_model, open_recommender
 from chimein.cli.output import tell
 from chimein.errors import require
 
@@ -26,7 +27,10 @@ class Posts:
 
     source: Annotated[
         list[str] | None,
-        typer.Argument(metavar="POSTS", help="Files, folders or globs: tables or a platform's export."),
+        typer.Argument(
+            metavar="POSTS",
+            help="Files, folders or globs: tables or a platform's export. Or a model or store.",
+        ),
     ] = None
     follows: Annotated[str | None, _option("--follows", "FILE", "A table of follower and followee.")] = None
     format: Annotated[
@@ -55,8 +59,20 @@ class Posts:
     ] = None
     strict: Annotated[bool, typer.Option("--strict", help="Stop at the first bad record.")] = False
 
+    def model(self) -> str | None:
+        """The model file or store, if that is the source."""
+        first, *others = self.source or [""]
+        if not any(map(is_model, [first, *others])):
+            return None
+        require(
+            self == Posts([first]), "give a model or a store alone, with no other posts or reading options"
+        )
+        return first
+
     def read(self) -> "Community":
         """Read the community, and pass on what a person should know about it."""
+        if model := self.model():
+            return open_recommender(model).community(hidden=False)
         from chimein.readers import BadRecordsWarning, no_posts, read
 
         pairs = [column.partition("=") for column in self.columns or ()]

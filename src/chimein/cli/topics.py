@@ -1,16 +1,17 @@
 """`chimein topics`: what a community talks about, and how."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from chimein.cli.models import open_model
+from chimein.cli.options import ModelFile
 from chimein.cli.output import AsJson, OutputFile, show
 from chimein.errors import require
 
 
 def topics(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `chimein fit` wrote.")],
+    model: ModelFile,
     words: Annotated[int, typer.Option(min=1, metavar="N", help="Show this many words of each.")] = 10,
     as_json: AsJson = False,
     output: OutputFile = None,
@@ -21,10 +22,9 @@ def topics(
     """
     import polars as pl
 
-    from chimein.loading import load
     from chimein.topic_discourse import WordModel
 
-    fitted = load(model)
+    fitted = open_model(model)
     require(
         isinstance(getattr(fitted, "words", None), WordModel),
         f"{model}: a {type(fitted).__name__} has no topics; give a recommender or a joint model",

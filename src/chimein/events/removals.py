@@ -63,7 +63,7 @@ class Removals:
         return both
 
     def __bool__(self) -> bool:
-        return any(entries for _, entries in self._entries()) or self.outline["erased"].any()
+        return any(entries for _, entries in self._entries()) or not self.outline["public"].all()
 
     def __iter__(self) -> Iterator[Removal]:
         for kind, ids in ("delete", self.deleted), ("hide", self.hidden), ("close", self.closed):

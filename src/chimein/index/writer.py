@@ -126,11 +126,15 @@ class IndexWriter:
 
     def forget(self, user: str) -> None:
         self.removals.forget(user)
-        self._write(forgetting(self.log.records(), self.removals, [user]))
+        self.erase_forgotten(user)
         follows, member = self.index.follows, self.index.members.find(user)
         for lines in "by_follower", "by_followee":
             follows = follows.edited(getattr(follows, lines)[member])
         self.index = replace(self.index, follows=follows)
+
+    def erase_forgotten(self, *users: str) -> None:
+        self._write(forgetting(self.log.records(), self.removals, users))
+        self._snapshot = None  # Its tables of ids may hold a name, even if no post changed.
 
     def to_contents(self) -> Contents:
         """For a writer that `is_snapshot`."""

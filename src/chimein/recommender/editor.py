@@ -9,7 +9,7 @@ import numpy as np
 
 from chimein.events.forgetting import stored_id
 from chimein.events.importing import Held
-from chimein.events.removals import Pair, Removals
+from chimein.events.removals import Pair, Removals, digest
 from chimein.events.schema import Events
 from chimein.index import ALWAYS, IndexWriter
 from chimein.recommender.exclusions import Exclusions
@@ -96,11 +96,20 @@ class Editor:
             self.writer.forget(user)
             self._exclusions = Exclusions.of(removals, self.writer.index)
 
-    def removals(self) -> Removals:
+    def forget_digest(self, code: str) -> None:
+        """`forget`, for the member whose id has this digest."""
+        if user := next((name for name in self.writer.index.members.names if digest(name) == code), None):
+            return self.forget(user)
+        with self._changing() as removals:
+            removals.forgotten.add(code)
+            return self.writer.erase_forgotten()
+
+    def removals(self, *, outline: bool = True) -> Removals:
         """A copy, with the outline that a fit on a fresh export needs."""
         with self._lock:
             removals = self.writer.removals.copy()
-            removals.outline = self.writer.log.outline()
+            if outline:
+                removals.outline = self.writer.log.outline()
         return removals
 
     def held(self) -> Held:

@@ -199,7 +199,7 @@ class Recommender(Model[Editor]):
             editor.set_apart((to_id(user), to_id(author)), muted=False, blocked=False)
 
     def removals(self) -> Removals:
-        """A copy of the removals in force. Iterate over it for a list, or give it to another model's `fit`."""
+        """A copy of the removals in force, to iterate over or to give to another model's `fit`."""
         return self._state.removals()
 
     def accepts(self, record: Mapping[str, Any]) -> bool:
@@ -262,6 +262,11 @@ class Recommender(Model[Editor]):
         if not self._snapshot.fitted.member_ranker.trained:
             return ("Too few conversations to learn audiences from: a fixed rule finds them.",)
         return ()
+
+    @property
+    def editor(self) -> Editor:
+        """For the service, which decides what to store before it changes anything."""
+        return self._state
 
     @property
     def _snapshot(self) -> Snapshot:

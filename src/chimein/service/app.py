@@ -16,8 +16,8 @@ from starlette.types import ASGIApp
 from chimein.errors import InputError, UnknownIdError
 from chimein.service import reads, schemas, writes
 from chimein.service.databases import StoreError
+from chimein.service.follower import Follower
 from chimein.service.guard import Guard, refusal
-from chimein.service.live import Live
 from chimein.service.metrics import Timed, registry_of
 from chimein.service.upkeep import Upkeep
 
@@ -28,16 +28,16 @@ ERRORS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(live: Live, upkeep: Upkeep, token: str | None) -> ASGIApp:
+def create_app(follower: Follower, upkeep: Upkeep, token: str | None) -> ASGIApp:
     # FastAPI's own documentation pages load scripts from other sites.
     app = FastAPI(title="chimein", version=version("chimein"), docs_url=None, redoc_url=None)
-    registry = registry_of(live, upkeep)
-    app.include_router(reads.routes(live), prefix="/v1", responses=ERRORS)
-    app.include_router(writes.routes(live), prefix="/v1", responses=ERRORS)
+    registry = registry_of(follower, upkeep)
+    app.include_router(reads.routes(follower), prefix="/v1", responses=ERRORS)
+    app.include_router(writes.routes(follower), prefix="/v1", responses=ERRORS)
 
     @app.get("/v1/status", tags=["operate"])
     def status() -> schemas.Status:
-        marks, replica = live.marks, live.replica
+        positions, replica = follower.positions, follower.replica
         return schemas.Status(
             posts=len(replica.recommender),
             simulated=replica.recommender.simulated,
@@ -45,10 +45,10 @@ def create_app(live: Live, upkeep: Upkeep, token: str | None) -> ASGIApp:
             notes=list(replica.recommender.notes),
             position=replica.position,
             model_position=replica.fitted,
-            fitted_at=datetime.fromtimestamp(marks.fitted_at, UTC) if marks.fitted_at else None,
-            refitting=min(marks.settled, replica.fitted) < marks.last_request,
+            fitted_at=datetime.fromtimestamp(positions.fitted_at, UTC) if positions.fitted_at else None,
+            refitting=min(positions.settled, replica.fitted) < positions.last_request,
             refit_error=upkeep.error,
-            erasing=marks.erasing,
+            erasing=positions.erasing,
         )
 
     @app.get("/health", tags=["operate"])
@@ -59,7 +59,7 @@ def create_app(live: Live, upkeep: Upkeep, token: str | None) -> ASGIApp:
     @app.get("/ready", tags=["operate"], responses={503: ERRORS[503]})
     async def ready() -> dict[str, str]:
         """200 while the process is in step with the store."""
-        if live.trouble is not None:
+        if follower.trouble is not None:
             raise HTTPException(503, "not in step with the store; the service's log says why")
         return {"status": "ready"}
 

@@ -1,20 +1,33 @@
 """What the log records. These names and fields are a stored format: add to them, never change them."""
 
-from collections.abc import Iterable
+import logging
+import time
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from chimein.history import Follow
+import msgspec
+
+from chimein.errors import InputError, require
+from chimein.events.forgetting import stored_id
+from chimein.events.parsing import parse_events, to_id, to_time
+from chimein.events.removals import Removals
+from chimein.events.schema import Events, Follow, Post
+from chimein.events.screening import Screening
 from chimein.recommender import Recommender
 from chimein.service.databases import StoreError
 
 ACTIONS = {
     "delete": ("post_id",),
+    "undelete": ("post_id",),
     "unfollow": ("follower", "followee"),
+    "refollow": ("follower", "followee"),
     "hide": ("conversation_id",),
+    "unhide": ("conversation_id",),
     "close": ("conversation_id",),
     "reopen": ("conversation_id",),
     "dismiss": ("user", "conversation_id"),
+    "undismiss": ("user", "conversation_id"),
     "mute": ("user", "author"),
     "block": ("user", "author"),
     "unmute": ("user", "author"),
@@ -25,33 +38,86 @@ ACTIONS = {
 REQUESTS = ("refit", "forget")
 """The events that ask for a model fitted at their place in the log."""
 
+SCREENED_BY = ("forget", "delete", "undelete", "unfollow", "refollow")
+"""The actions that change what may be stored after them."""
+
+logger = logging.getLogger("chimein")
+
 
 class Event(NamedTuple):
     kind: str
     """One of post, follow, refit and `ACTIONS`."""
     fields: dict[str, Any]
+    """An unfollow also has its time, `at`. A forget from a model file has the id's `digest` alone."""
 
 
-def admits(recommender: Recommender, event: Event) -> bool:
-    """False for what would bring a deleted post, or a forgotten member's id, back into the store."""
-    if event.kind == "post":
-        return recommender.accepts(event.fields)
-    members = [
-        event.fields[role] for role in ("user", "author", "follower", "followee") if role in event.fields
-    ]
-    return not members or recommender.accepts(Follow(members[0], members[-1]))
+def action(kind: str, ids: Sequence[str]) -> Event:
+    return Event(kind, dict(zip(ACTIONS[kind], ids, strict=True)))
+
+
+def screened(events: Iterable[Event], screening: Screening, removals: Removals) -> tuple[list[Event], int]:
+    """The events as they may be stored, and how many of them count. An `InputError` refuses them all.
+
+    What is stored can always be applied, and holds nothing of a deleted post or a forgotten member but
+    a tombstone.
+    """
+    given, kept = list(events), []
+    parsed = parse_events(
+        *([event.fields for event in given if event.kind == kind] for kind in ("post", "follow"))
+    )
+    for kind, fields in given:
+        if kind in ACTIONS and "digest" not in fields:
+            ids = {name: to_id(fields.get(name), name) for name in ACTIONS[kind]}
+            if not removals.is_forgotten(*(ids[name] for name in ids if not name.endswith("_id"))):
+                ids |= {name: stored_id(ids[name], removals) for name in ids if name.endswith("_id")}
+                at = (
+                    {"at": to_time(fields.get("at", time.time()), "at").isoformat()}
+                    if kind == "unfollow"
+                    else {}
+                )
+                kept.append(Event(kind, ids | at))
+        elif kind not in ("post", "follow"):
+            require(kind in REQUESTS, f"there is no event {kind!r}")
+            kept.append(Event(kind, fields))
+    posts, follows = screening.add(parsed), filter(removals.admits, parsed.follows)
+    told = [Event(type(each).__name__.lower(), msgspec.to_builtins(each)) for each in (*posts, *follows)]
+    refused = sum(bool(post.erased) and post.public is not False for post in posts)
+    return told + kept, len(told) + len(kept) - refused
 
 
 def apply(events: Iterable[Event], recommender: Recommender) -> None:
     """Bring `recommender` past `events`, observing each run of posts as one batch."""
     for kind, run in groupby(events, lambda event: event.kind):
         records = [event.fields for event in run]
+        for batch in [records] if kind in ("post", "follow") else ([record] for record in records):
+            _apply(kind, batch, recommender)
+
+
+def _apply(kind: str, records: list[dict[str, Any]], recommender: Recommender) -> None:
+    try:
         if kind == "post":
-            recommender.observe(posts=records)
+            recommender.observe(Events(posts=msgspec.convert(records, list[Post])))
         elif kind == "follow":
-            recommender.observe(follows=records)
+            recommender.observe(Events(follows=msgspec.convert(records, list[Follow])))
         elif kind in ACTIONS:
-            for record in records:
-                getattr(recommender, kind)(*(record[name] for name in ACTIONS[kind]))
+            _act(kind, records[0], recommender)
         elif kind != "refit":
             raise StoreError(f"the store holds a {kind!r} event, from a newer release; upgrade chimein")
+    except (InputError, msgspec.ValidationError):
+        # Release 0.1.0 stored some events before it had checked them whole.
+        if len(records) == 1:
+            logger.warning("Passed over a stored %s event that cannot be applied", kind)
+        for record in records if len(records) > 1 else ():
+            _apply(kind, [record], recommender)
+
+
+def _act(kind: str, fields: dict[str, Any], recommender: Recommender) -> None:
+    if "digest" in fields:
+        recommender.editor.forget_digest(fields["digest"])
+    elif kind == "unfollow" and "at" not in fields:  # In 0.1.0, any follow that came later was a new one.
+        recommender.unfollow(**fields)
+        recommender.editor.writer.removals.unfollowed.pop(
+            (to_id(fields["follower"]), to_id(fields["followee"])), None
+        )
+    else:
+        getattr(recommender, kind)(**fields)

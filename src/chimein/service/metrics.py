@@ -5,22 +5,22 @@ import time
 from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from chimein.service.live import Live
+from chimein.service.follower import Follower
 from chimein.service.upkeep import Upkeep
 
 BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
 
 
-def registry_of(live: Live, upkeep: Upkeep) -> CollectorRegistry:
+def registry_of(follower: Follower, upkeep: Upkeep) -> CollectorRegistry:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     for name, meaning, read in [
-        ("ready", "1 while in step with the store", lambda: live.trouble is None),
-        ("posts", "Posts that are being served", lambda: len(live.recommender)),
-        ("log_position", "Events that this process has applied", lambda: live.replica.position),
-        ("model_timestamp_seconds", "When the model was fitted", lambda: live.marks.fitted_at),
+        ("ready", "1 while in step with the store", lambda: follower.trouble is None),
+        ("posts", "Posts that are being served", lambda: len(follower.recommender)),
+        ("log_position", "Events that this process has applied", lambda: follower.replica.position),
+        ("model_timestamp_seconds", "When the model was fitted", lambda: follower.positions.fitted_at),
         ("refit_failures", "Refits that failed since this process began", lambda: upkeep.failures),
-        ("erasing", "1 while a forgotten member's text is still stored", lambda: live.marks.erasing),
+        ("erasing", "1 while a forgotten member's text is still stored", lambda: follower.positions.erasing),
     ]:
         Gauge(f"chimein_{name}", meaning, registry=registry).set_function(read)
     return registry

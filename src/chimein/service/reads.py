@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Annotated, Any
 
 import msgspec
@@ -14,22 +15,23 @@ from pydantic import BaseModel, ValidationError
 from chimein.errors import UnknownIdError, require
 from chimein.recommender import Conversation, Invitation, Member, Profile, Recommender
 from chimein.service import schemas
-from chimein.service.live import Live
+from chimein.service.follower import Follower
 from chimein.service.schemas import Count, Id, Line, Time
 
-THEME_WORDS = 12
+TOPIC_WORDS = 12
+Offset = Annotated[int, Query(ge=0, lt=2**31)]
 
 
-def routes(live: Live) -> APIRouter:
+def routes(follower: Follower) -> APIRouter:
     router = APIRouter(tags=["ask"])
 
     def feed(query: schemas.FeedQuery) -> list[schemas.FeedItem]:
-        recommender = live.recommender
+        recommender = follower.recommender
         arguments: dict[str, Any] = vars(query) | {"at": query.at or time.time()}
         found = recommender.recommend(**arguments)
         return [schemas.FeedItem(**fields) for fields in _described(found, recommender)]
 
-    # On the event loop itself: the recommender takes one caller at a time, so threads would only add cost.
+    # On the event loop itself: a feed takes less time than handing it to a thread would.
     @router.get(
         "/recommendations",
         response_model=list[schemas.FeedItem],
@@ -49,50 +51,70 @@ def routes(live: Live) -> APIRouter:
     @router.get("/audience")
     def audience(conversation_id: Id, k: Count = 10, at: Time | None = None) -> list[Invitation]:
         """Whom to invite to a conversation."""
-        return live.recommender.audience(conversation_id, k, at=at or time.time())
+        return follower.recommender.audience(conversation_id, k, at=at or time.time())
 
     @router.get("/similar")
-    def similar(conversation_id: Id, k: Count = 10) -> list[schemas.SimilarItem]:
-        recommender = live.recommender
-        found = recommender.similar(conversation_id, k)
-        return [schemas.SimilarItem(**fields) for fields in _described(found, recommender)]
+    def similar(query: Annotated[schemas.SimilarQuery, Query()]) -> list[schemas.SimilarItem]:
+        """Open conversations on the same subject."""
+        recommender = follower.recommender
+        return [
+            schemas.SimilarItem(**fields)
+            for fields in _described(recommender.similar(**vars(query)), recommender)
+        ]
+
+    @router.post("/similar")
+    def similar_within(query: schemas.SimilarRequest) -> list[schemas.SimilarItem]:
+        """The same, for long lists and for `allow`."""
+        return similar(query)
 
     @router.get("/profile")
     def profile(user: Id) -> Profile:
         """A member's shares of each topic and mode, their distinctive words and their friends."""
-        return live.recommender.profile(user)
+        return follower.recommender.profile(user)
 
     @router.get("/members")
     def members(query: Line = "", k: Count = 20) -> list[Member]:
         """Members whose name or id holds `query`, the most recently active first."""
-        return live.recommender.members(query, k)
+        return follower.recommender.members(query, k)
 
     @router.get("/thread")
-    def thread(
-        conversation_id: Id, offset: Annotated[int, Query(ge=0, lt=2**31)] = 0, k: Count = 100
-    ) -> schemas.Thread:
+    def thread(conversation_id: Id, offset: Offset = 0, k: Count = 100) -> schemas.Thread:
         """A conversation and `k` of its posts, oldest first."""
-        recommender = live.recommender
+        recommender = follower.recommender
         posts = recommender.thread(conversation_id, offset, k)
         return schemas.Thread(recommender.conversation(conversation_id), posts)
 
     @router.get("/conversations")
-    def conversations(topic: Annotated[int | None, Query(ge=0)] = None, k: Count = 20) -> list[Conversation]:
+    def conversations(query: Annotated[schemas.LatestQuery, Query()]) -> list[Conversation]:
         """The conversations that were active last, on any topic or on one."""
-        recommender, found = live.recommender, []
-        require((topic or 0) < recommender.words.topics, f"there is no topic {topic}; see /v1/topics")
-        for conversation_id in recommender.latest(k, topic):
+        recommender, found = follower.recommender, []
+        require((query.topic or 0) < recommender.topics, f"there is no topic {query.topic}; see /v1/topics")
+        for conversation_id in recommender.latest(**vars(query)):
             with suppress(UnknownIdError):
                 found.append(recommender.conversation(conversation_id))
         return found
 
+    @router.post("/conversations")
+    def conversations_within(query: schemas.LatestRequest) -> list[Conversation]:
+        """The same, for long lists and for `allow`."""
+        return conversations(query)
+
+    @router.get("/removals")
+    def removals(
+        kind: Line | None = None, user: Id | None = None, offset: Offset = 0, k: Count = 100
+    ) -> list[schemas.ListedRemoval]:
+        """What has been removed, by the call that did it. A forgotten member shows only as a digest."""
+        listed = follower.recommender.editor.removals(outline=False)
+        found = (one for one in listed if kind in (None, one.kind) and user in (None, one.user))
+        return [schemas.ListedRemoval(*one) for one in islice(found, offset, offset + k)]
+
     @router.get("/topics")
-    def topics() -> schemas.Themes:
+    def topics() -> schemas.Topics:
         """The topics and modes that other answers refer to by number. A refit numbers them anew."""
-        words = live.recommender.words
-        return schemas.Themes(
-            list(map(schemas.Theme, words.topic_words(THEME_WORDS), words.topic_share.tolist())),
-            list(map(schemas.Theme, words.mode_words(THEME_WORDS), words.mode_share.tolist())),
+        words = follower.recommender.words
+        return schemas.Topics(
+            list(map(schemas.Topic, words.topic_words(TOPIC_WORDS), words.topic_share.tolist())),
+            list(map(schemas.Topic, words.mode_words(TOPIC_WORDS), words.mode_share.tolist())),
         )
 
     return router

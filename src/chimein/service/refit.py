@@ -33,10 +33,10 @@ def failure(child: "subprocess.Popen[bytes]") -> str:
 
 def refit(store: Store) -> None:
     """Fit at the position of the last request, so that the model depends on the log and not on timing."""
-    marks = store.marks()
-    if marks.fitted < marks.last_request:
+    positions = store.positions()
+    if positions.fitted < positions.last_request:
         replica = Replica.load(store)
-        replica.catch_up(store, marks.last_request)
+        replica.catch_up(store, positions.last_request)
         replica.recommender.refit()
         model = pack(replica.recommender)
         # The new model is about to become the only copy of the posts.

@@ -3,16 +3,22 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
 from chimein import modelfile
 from chimein.community import Community
-from chimein.errors import ModelFileError
+from chimein.errors import InputError, ModelFileError
 from chimein.recommender import Recommender
 from chimein.service.databases import StoreError
-from chimein.service.events import Event, apply
-from chimein.service.store import Store
+from chimein.service.events import Event, apply, screened
+from chimein.service.store import Outdated, Store
+
+
+class Receipt(NamedTuple):
+    position: int
+    stored: int
 
 
 @dataclass
@@ -35,6 +41,42 @@ class Replica:
             ) from error
         return cls(recommender, position, len(recommender), position)
 
+    @classmethod
+    def current(cls, store: Store) -> "Replica":
+        """The store's model, with every event so far."""
+        while True:
+            replica = cls.load(store)
+            try:
+                replica.catch_up(store, store.positions().head)
+                return replica
+            except Outdated:
+                if store.positions().fitted == replica.fitted:
+                    raise StoreError(f"{store.name}: events are missing; restore a backup") from None
+
+    def commit(self, store: Store, writes: Sequence[Sequence[Event]]) -> list[Receipt | InputError]:
+        """Store each write that is good, in one transaction, and then apply them."""
+        events: list[Event] = []
+        outcomes: list[Receipt | InputError] = []
+        with store.log() as log:
+            head = log.lock()
+            if head < self.position:
+                raise Outdated("the store has gone back in time, and is being loaded again")
+            while self.position < head:
+                self.advance(log.read(self.position, head))
+            writer = self.recommender.editor.writer
+            screening = writer.screening()
+            for write in writes:
+                try:
+                    kept, stored = screened(write, screening, writer.removals)
+                except InputError as error:
+                    outcomes.append(error)
+                else:
+                    events += kept
+                    outcomes.append(Receipt(head + len(events), stored))
+            log.append(events)
+        self.advance(events)
+        return outcomes
+
     def catch_up(self, store: Store, until: int) -> None:
         while self.position < until:
             with store.log() as log:
@@ -55,4 +97,6 @@ def pack(recommender: Recommender) -> bytes:
 
 
 def unpack(file: io.BytesIO) -> Recommender:
-    return Recommender.from_contents(modelfile.read(file)[1])
+    saved = modelfile.unpack(file, "the store's model")
+    with modelfile.checking("the store's model"):
+        return Recommender.from_contents(saved.contents)

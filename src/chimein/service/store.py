@@ -7,9 +7,8 @@ so positions become visible in order and without gaps. A database's own sequence
 import io
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +20,8 @@ from chimein.service.events import REQUESTS, Event
 PAGE = 5000
 PART_BYTES = 4 << 20
 
-_MARKS = sa.text(
+_MIGRATIONS = Path(__file__).with_name("migrations")
+_POSITIONS = sa.text(
     "SELECT head, last_request, last_forget, fitted, fitted_at, settled, origin "
     "FROM chimein_log, chimein_model"
 )
@@ -41,7 +41,7 @@ _DROP_EVENTS = sa.text("DELETE FROM chimein_events WHERE position <= :position")
 _SETTLE = sa.text("UPDATE chimein_model SET settled = :position WHERE settled < :position")
 
 
-class Marks(NamedTuple):
+class Positions(NamedTuple):
     """Where things stand, as positions in the log."""
 
     head: int
@@ -64,7 +64,7 @@ class Outdated(StoreError):
     """The events that a reader needs have been folded into a newer model."""
 
 
-class Log:
+class EventLog:
     """The events, as one transaction sees them."""
 
     def __init__(self, connection: sa.Connection) -> None:
@@ -89,12 +89,12 @@ class Log:
             self._head += 1
             self._request = self._head if kind in REQUESTS else self._request
             self._forget = self._head if kind == "forget" else self._forget
-            text = json.dumps(fields, default=datetime.isoformat)
+            text = json.dumps(fields)
             rows.append({"position": self._head, "kind": kind, "fields": text})
         if rows:
             self._connection.execute(_ADD_EVENT, rows)
-            marks = {"head": self._head, "request": self._request, "forget": self._forget}
-            self._connection.execute(_MOVE_LOG, marks)
+            positions = {"head": self._head, "request": self._request, "forget": self._forget}
+            self._connection.execute(_MOVE_LOG, positions)
 
 
 class Store:
@@ -111,8 +111,7 @@ class Store:
         from alembic import command, config, util
 
         settings = config.Config()
-        folder = str(Path(__file__).with_name("migrations"))
-        settings.set_main_option("script_location", folder.replace("%", "%%"))
+        settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
         with self._transaction() as connection:
             self._database.lock_schema(connection)
             settings.attributes["connection"] = connection
@@ -121,18 +120,40 @@ class Store:
             except util.CommandError as error:
                 raise StoreError(f"{self.name}: written by a newer release; upgrade chimein") from error
 
+    def check_revision(self) -> None:
+        """Refuse a database that is no store, or a newer release's, and change nothing in it."""
+        with self._transaction() as connection:
+            if not sa.inspect(connection).has_table("chimein_version"):
+                raise StoreError(f"{self.name} is not a store; start one with `chimein serve`")
+            revision = connection.scalar(sa.text("SELECT version_num FROM chimein_version"))
+        if not any(_MIGRATIONS.glob(f"versions/{revision}_*.py")):
+            raise StoreError(f"{self.name}: written by a newer release; upgrade chimein")
+
+    def imported(self) -> set[str]:
+        """The digests of the removals that have been taken over from a model file."""
+        with self._transaction() as connection:
+            return set(connection.scalars(sa.text("SELECT digest FROM chimein_imported")))
+
+    def set_imported(self, digests: Collection[str]) -> None:
+        with self._transaction() as connection:
+            EventLog(connection).lock()
+            connection.exec_driver_sql("DELETE FROM chimein_imported")
+            if digests:
+                rows = [{"digest": digest} for digest in digests]
+                connection.execute(sa.text("INSERT INTO chimein_imported VALUES (:digest)"), rows)
+
     def close(self) -> None:
         self._database.engine.dispose()
 
-    def marks(self) -> Marks:
+    def positions(self) -> Positions:
         with self._transaction() as connection:
-            return Marks(*connection.execute(_MARKS).one())
+            return Positions(*connection.execute(_POSITIONS).one())
 
     @contextmanager
-    def log(self) -> Iterator[Log]:
+    def log(self) -> Iterator[EventLog]:
         """What is appended inside the block is durable once the block ends."""
         with self._transaction() as connection:
-            yield Log(connection)
+            yield EventLog(connection)
 
     def model(self) -> tuple[int, io.BytesIO]:
         """The model's position and file; 0 and an empty file if there is none yet."""
@@ -159,15 +180,15 @@ class Store:
 
         While something keeps the old text on disk, this raises `StoreError` and `erasing` stays true.
         """
-        marks = self.marks()
-        if marks.erasing:
+        positions = self.positions()
+        if positions.erasing:
             with self._translating(), self._database.engine.connect() as connection:
                 try:
                     self._database.scrub(connection.execution_options(isolation_level="AUTOCOMMIT"))
                 finally:
                     connection.invalidate()  # Its shortened timeout must not return to the pool.
         with self._transaction() as connection:
-            connection.execute(_SETTLE, {"position": marks.fitted})
+            connection.execute(_SETTLE, {"position": positions.fitted})
 
     @contextmanager
     def turn_to_refit(self) -> Iterator[bool]:

@@ -2,41 +2,43 @@
 
 import asyncio
 import inspect
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
-from pydantic import create_model
+from pydantic import WithJsonSchema, create_model
 
 from chimein.recommender import Recommender
+from chimein.service import records
 from chimein.service.databases import PATIENCE, StoreError
 from chimein.service.events import ACTIONS, REQUESTS, Event
-from chimein.service.live import Live
-from chimein.service.schemas import Batch, Id, NewFollow, NewPost, Request, Written, one_or_many
+from chimein.service.follower import Follower
+from chimein.service.schemas import Id, Strict, Time, Written
 
 
-def routes(live: Live) -> APIRouter:
+def routes(follower: Follower) -> APIRouter:
     router = APIRouter(tags=["tell"])
 
     async def write(events: list[Event]) -> Written:
         try:
-            receipt = await asyncio.wait_for(asyncio.wrap_future(live.write(events)), PATIENCE + 5)
+            receipt = await asyncio.wait_for(asyncio.wrap_future(follower.write(events)), PATIENCE + 5)
         except TimeoutError:
             raise StoreError("the store is not answering; send this again") from None
         return Written(receipt.position, receipt.stored, len(events) - receipt.stored)
 
     @router.post("/posts")
-    async def posts(batch: Annotated[Batch[NewPost], one_or_many(NewPost), Body()]) -> Written:
-        """Add or edit one post or a list of them: all, or none if any is invalid."""
-        now = datetime.now(UTC)
-        for post in batch:  # Settled here, once, so that every later replay of the log agrees.
-            post.created_at = min(post.created_at, now)
-        return await write([Event("post", post.model_dump(exclude_defaults=True)) for post in batch])
+    async def posts(batch: Annotated[Any, WithJsonSchema(records.schema_of("post")), Body()]) -> Written:
+        """Add or edit one post or a list of them: all, or none if any is invalid.
+
+        A new post needs post_id, author, created_at and text. An edit needs only post_id.
+        """
+        with records.located():
+            return await write(records.events_in(batch, "post"))
 
     @router.post("/follows")
-    async def follows(batch: Annotated[Batch[NewFollow], one_or_many(NewFollow), Body()]) -> Written:
+    async def follows(batch: Annotated[Any, WithJsonSchema(records.schema_of("follow")), Body()]) -> Written:
         """Add one follow or a list of them."""
-        return await write([Event("follow", follow.model_dump(exclude_defaults=True)) for follow in batch])
+        with records.located():
+            return await write(records.events_in(batch, "follow"))
 
     @router.post("/refit", status_code=202)
     async def refit() -> Written:
@@ -45,10 +47,14 @@ def routes(live: Live) -> APIRouter:
 
     def add_action(kind: str) -> None:
         fields: dict[str, Any] = dict.fromkeys(ACTIONS[kind], (Id, ...))
-        shape = create_model(kind.title(), __base__=Request, **fields)
+        if kind == "unfollow":
+            fields["at"] = Time | None, None
+        shape = create_model(kind.title(), __base__=Strict, **fields)
 
         async def act(body: shape) -> Written:  # type: ignore[valid-type]
-            return await write([Event(kind, dict(body))])
+            return await write(
+                [Event(kind, {name: value for name, value in dict(body).items() if value is not None})]
+            )
 
         meaning = inspect.getdoc(getattr(Recommender, kind))
         router.post(f"/{kind}", name=kind, description=meaning, status_code=202 if kind in REQUESTS else 200)(

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from chimein.recommender import Recommender
 from chimein.service.databases import StoreError
-from chimein.service.events import REQUESTS, Event, admits
-from chimein.service.replica import Replica
-from chimein.service.store import Outdated, Store
+from chimein.service.events import REQUESTS, SCREENED_BY, Event
+from chimein.service.replica import Receipt, Replica
+from chimein.service.store import Store
 
 POLL = 0.1
 """The seconds between looks at what other processes have written."""
@@ -23,24 +23,19 @@ STALE_AFTER = 30.0
 logger = logging.getLogger("chimein")
 
 
-class Receipt(NamedTuple):
-    position: int
-    stored: int
-
-
 class _Write(NamedTuple):
     events: list[Event]
     outcome: Future[Receipt]
 
 
-class Live:
+class Follower:
     """Anyone may read `recommender`. One thread changes it, and commits all waiting writes together."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self._loader = ThreadPoolExecutor(1, "chimein-load")
         self.replica = self._loader.submit(self._load).result()
-        self.marks = store.marks()
+        self.positions = store.positions()
         self._seen_at = time.monotonic()
         self._trouble: str | None = None
         self._quiet_until = self._reload_at = 0.0
@@ -91,16 +86,16 @@ class Live:
         with suppress(queue.Empty):
             writes.append(self._writes.get(timeout=POLL))
             # A removal ends the group, so that what follows is screened by a recommender that has seen it.
-            while len(writes) < GROUP and writes[-1].events[0].kind not in ("forget", "delete"):
+            while len(writes) < GROUP and writes[-1].events[0].kind not in SCREENED_BY:
                 writes.append(self._writes.get_nowait())
         return [write for write in writes if write.outcome.set_running_or_notify_cancel()]
 
     def _follow(self) -> None:
         """Apply what other processes wrote."""
         try:
-            self.marks = self.store.marks()
+            self.positions = self.store.positions()
             self._renew()
-            self.replica.catch_up(self.store, self.marks.head)
+            self.replica.catch_up(self.store, self.positions.head)
         except Exception as error:
             self._trouble = str(error)
             raise
@@ -111,13 +106,15 @@ class Live:
     def _renew(self) -> None:
         """Load a newer model beside the one that serves, and change over once it has caught up."""
         if self._next is None:
-            restored = self.marks.head < self.replica.position
-            if (self.marks.fitted != self.replica.fitted or restored) and time.monotonic() >= self._reload_at:
+            restored = self.positions.head < self.replica.position
+            if (
+                self.positions.fitted != self.replica.fitted or restored
+            ) and time.monotonic() >= self._reload_at:
                 self._next = self._loader.submit(self._load)
         elif self._next.done():
             loading, self._next = self._next, None
             try:
-                loading.result().catch_up(self.store, self.marks.head)
+                loading.result().catch_up(self.store, self.positions.head)
             except Exception as error:
                 self._reload_at = time.monotonic() + RELOAD_PAUSE
                 logger.error("The new model could not be loaded, so the old one keeps serving: %s", error)
@@ -126,24 +123,14 @@ class Live:
                 logger.info("Serving a new model of %s posts", f"{len(self.recommender):,}")
 
     def _commit(self, writes: list[_Write]) -> None:
-        replica = self.replica
-        with self.store.log() as log:
-            head = log.lock()
-            if head < replica.position:
-                raise Outdated("the store has gone back in time, and is being loaded again")
-            while replica.position < head:
-                replica.advance(log.read(replica.position, head))
-            kept = [
-                [event for event in write.events if admits(replica.recommender, event)] for write in writes
-            ]
-            events = [event for part in kept for event in part]
-            log.append(events)
-        replica.advance(events)
-        if any(event.kind in REQUESTS for event in events):
-            self.marks = self.store.marks()
-        for write, part in zip(writes, kept, strict=True):
-            head += len(part)
-            write.outcome.set_result(Receipt(head, len(part)))
+        outcomes = self.replica.commit(self.store, [write.events for write in writes])
+        if any(event.kind in REQUESTS for write in writes for event in write.events):
+            self.positions = self.store.positions()
+        for write, outcome in zip(writes, outcomes, strict=True):
+            if isinstance(outcome, Receipt):
+                write.outcome.set_result(outcome)
+            else:
+                write.outcome.set_exception(outcome)
 
     def _fail(self, writes: list[_Write], error: Exception) -> None:
         if time.monotonic() >= self._quiet_until:  # An outage would otherwise fill the log.
@@ -154,14 +141,8 @@ class Live:
                 write.outcome.set_exception(error)
 
     def _load(self) -> Replica:
-        while True:
-            replica = Replica.load(self.store)
-            try:
-                replica.catch_up(self.store, self.store.marks().head)
-            except Outdated:
-                if self.store.marks().fitted == replica.fitted:
-                    raise StoreError(f"{self.store.name}: events are missing; restore a backup") from None
-                continue
-            for member in replica.recommender.members():  # No request should wait for the compiler.
-                replica.recommender.recommend(member.user)
-            return replica
+        replica = Replica.current(self.store)
+        for member in replica.recommender.members():  # No request should wait for the compiler.
+            for found in replica.recommender.recommend(member.user):
+                replica.recommender.conversation(found.conversation_id)
+        return replica

@@ -1,0 +1,29 @@
+"""Carrying a model file's removals into a store that was started from it."""
+
+from chimein.events.removals import Removal, Removals, digest
+from chimein.service.events import Event, action
+from chimein.service.replica import Replica
+from chimein.service.store import Store
+
+
+def carry_over(removals: Removals, store: Store) -> int:
+    """Store those of `removals` that are new since the last time, and say how many that was."""
+    listed = {digest(repr(tuple(removal))): removal for removal in removals}
+    seen = store.imported()
+    if new := [removal for code, removal in listed.items() if code not in seen]:
+        replica = Replica.current(store)
+        known = set(replica.recommender.editor.writer.removals)
+        new = [removal for removal in new if removal not in known]
+        replica.commit(store, [[_event(removal, removals)] for removal in new])
+    store.set_imported(listed)
+    return len(new)
+
+
+def _event(removal: Removal, removals: Removals) -> Event:
+    kind, user, target = removal
+    if kind == "forget":
+        return Event(kind, {"digest": target})
+    event = action(kind, [target] if user is None else [user, target])
+    if kind == "unfollow":
+        event.fields["at"] = removals.unfollowed[user or "", target][0] / 1e6
+    return event

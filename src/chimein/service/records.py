@@ -1,0 +1,67 @@
+"""Posts and follows in a request: the library's parser, with the service's limits."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from chimein.errors import InputError, require
+from chimein.events.parsing import parse_events
+from chimein.events.parsing.columns import PRIVACY_COLUMNS
+from chimein.events.schema import COPIES, FOLLOWS, Follow, Post
+from chimein.service.events import Event
+from chimein.service.schemas import MAX_ID
+
+MAX_BATCH = 1000
+_LONGEST = {"text": 100_000, "title": 2000, "url": 2000}
+_FIELDS = {"post": [*COPIES, *PRIVACY_COLUMNS], "follow": [*FOLLOWS]}
+
+
+def events_in(body: Any, kind: str) -> list[Event]:
+    """The events of a body with one record or a list of them."""
+    records = body if isinstance(body, list) else [body]
+    require(
+        1 <= len(records) <= MAX_BATCH, f"body: send from 1 to {MAX_BATCH:,} records, not {len(records):,}"
+    )
+    for at, record in enumerate(records):
+        require(isinstance(record, dict), f"body[{at}]: a {kind} is an object")
+        for name, value in record.items():
+            require(name in _FIELDS[kind], f"body[{at}].{name:.60}: a {kind} has no such field")
+            longest = _LONGEST.get(name, MAX_ID)
+            require(
+                not isinstance(value, str) or len(value) <= longest,
+                f"body[{at}].{name}: over {longest:,} characters",
+            )
+    parsed = parse_events(**{f"{kind}s": records})
+    now = datetime.now(UTC)
+    for post in parsed.posts:  # Settled here, once, so that every later replay of the log agrees.
+        post.created_at = post.created_at and min(post.created_at, now)
+    fields = [msgspec.structs.asdict(each) for each in (*parsed.posts, *parsed.follows)]
+    for at, name in parsed.partial:
+        del fields[at][name]
+    return [Event(kind, {name: each[name] for name in each if name in _FIELDS[kind]}) for each in fields]
+
+
+@contextmanager
+def located() -> Iterator[None]:
+    """Name a bad record by its place in the body, as every other error does."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(
+            re.sub(r"^(?:post|follow) (\d+)", lambda n: f"body[{int(n[1]) - 1}]", str(error))
+        ) from None
+
+
+def schema_of(kind: str) -> dict[str, Any]:
+    """For OpenAPI: one record, or a list of them."""
+    (one,) = msgspec.json.schema({"post": Post, "follow": Follow}[kind])["$defs"].values()
+    fields = {
+        name: one["properties"].get(name, {}) | {"maxLength": _LONGEST.get(name, MAX_ID)}
+        for name in _FIELDS[kind]
+    }
+    one = {"type": "object", "properties": fields, "required": one["required"], "additionalProperties": False}
+    return {"anyOf": [one, {"type": "array", "items": one, "minItems": 1, "maxItems": MAX_BATCH}]}
