@@ -64,7 +64,7 @@ def merged(known: Post | None, new: Post) -> Post:
 def tombstone(post: Post) -> Post:
     """`post` without its content. A mark stays a mark."""
     kept = OUTLINE if post.public is False else _TOMBSTONE
-    return Post(**{name: getattr(post, name) for name in kept} | {"erased": True})
+    return replace(Post(**{name: getattr(post, name) for name in kept}), erased=True)
 
 
 def owner_of(post: Post) -> str | None:

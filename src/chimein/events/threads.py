@@ -68,7 +68,7 @@ def place(records: pl.DataFrame, hidden: Collection[str] = ()) -> Placement:
         return records["conversation_id"].fill_null(parent_id).fill_null(records["post_id"])
 
     def hashed(ids: pl.Series) -> NDArray[np.uint64]:
-        return ids.hash().to_numpy() * ids.is_not_null().to_numpy()
+        return np.asarray(ids.hash().to_numpy() * ids.is_not_null().to_numpy())
 
     kept = labels().is_in(list(hidden)).to_numpy()
     times = micros_of(records["created_at"])

@@ -35,7 +35,7 @@ class Follows:
     def find(self, follower: int, followee: int) -> Ints:
         """The row of this follow, if there is one."""
         rows = self.by_follower[follower]
-        return rows[self.records.array["followee"][rows] == followee]
+        return rows.compress(self.records.array["followee"][rows] == followee)
 
     def adding(self, follows: Sequence[Follow], members: Ids) -> "Follows":
         """With more follows, by the rule of `distinct_follows`."""
@@ -58,8 +58,8 @@ class Follows:
                 times[pair] = time
         if not times:
             return self
-        ends = np.array(list(times), np.int32).T
-        return self.edited(np.array(replaced, np.int32), *ends, np.array(list(times.values())))
+        followers, followed = np.array(list(times), np.int32).T
+        return self.edited(np.array(replaced, np.int32), followers, followed, np.array(list(times.values())))
 
     def edited(
         self, ended: Ints, followers: Ints = _NONE, followees: Ints = _NONE, times: Longs | Ints = _NONE

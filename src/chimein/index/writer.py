@@ -149,7 +149,7 @@ class IndexWriter:
         return cls(index, Removals.from_contents(contents["removals"]))
 
     def _write(self, changes: Mapping[int, Post]) -> None:
-        moved, edited, closing = [], [], []
+        moved, edited, closing = list[int](), list[int](), list[int]()
         for number, post in changes.items():
             known = self.log[number] if number < len(self.log) else None
             if post != known:

@@ -26,10 +26,12 @@ class Fitted(NamedTuple):
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "Fitted":
-        kinds = WordModel, Parameters, Ranker, Ranker
         fitted = cls(
-            *(kind.from_contents(contents[name]) for name, kind in zip(cls._fields, kinds, strict=True))
-        )  # type: ignore[arg-type]
+            WordModel.from_contents(contents["words"]),
+            Parameters.from_contents(contents["personal"]),
+            Ranker.from_contents(contents["conversation_ranker"]),
+            Ranker.from_contents(contents["member_ranker"]),
+        )
         verify(fitted.words.modes == MODES, "it has the wrong number of modes")
         return fitted
 

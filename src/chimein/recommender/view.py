@@ -15,7 +15,7 @@ QUERY = record(member=np.int64, now=np.float64, time=np.float64, order=np.int64)
 
 
 class SnapshotView(NamedTuple):
-    index: IndexView
+    index: IndexView  # type: ignore[assignment]
     documents: DocumentTermsView
     topics: PostTopicsView
     exclusions: Exclusions

@@ -15,7 +15,7 @@ _SHARD_ROWS = 16_384  # Polars holds at most 4 GiB in one string.
 
 class Strings:
     def __init__(self, data: NDArray[np.uint8], offsets: NDArray[np.int64], null: NDArray[np.bool_]) -> None:
-        self._arrays = {"data": data, "offsets": offsets, "null": null}
+        self._arrays: Contents = {"data": data, "offsets": offsets, "null": null}
         self._data, self._offsets, self._null = data.data, offsets.data, null.data  # Quicker than NumPy.
 
     @classmethod
