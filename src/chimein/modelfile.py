@@ -134,7 +134,8 @@ def _unpacked(file: BinaryIO, whole: NDArray[np.uint8], path: PathLike) -> Saved
         manifest = archive.read(MANIFEST)
         if (version := json.loads(manifest)["version"]) > VERSION:
             raise ModelFileError(
-                f"{path}: written in format {version}, and this release reads up to {VERSION}; upgrade chimein"
+                f"{path}: written in format {version}, and this release reads up to {VERSION}; "
+                "upgrade chimein"
             )
         parts: list[tuple[NDArray[np.uint8], str]] = []
 

@@ -91,5 +91,6 @@ def _warn_of_unknown_ids(asked: list[Action], recommender: "Recommender") -> Non
     for kind, (name, *_) in asked:
         if kind in _NAMES and name not in held[_NAMES[kind]]:
             tell(
-                f"No post has the {_NAMES[kind]} {name!r}. If that is the right id, it is kept out from now on."
+                f"No post has the {_NAMES[kind]} {name!r}. "
+                "If that is the right id, it is kept out from now on."
             )

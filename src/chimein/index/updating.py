@@ -16,7 +16,7 @@ from chimein.kernels import Ints, Records
 from chimein.text import mention_of
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     conversation_id: str
     micros: int
     parent: int
@@ -48,7 +48,9 @@ class Updater:
         answers = set()
         for number in set(edited) - places.keys():
             posts[number], row = self._log[number], index.posts[self.row_of(number)]
-            places[number] = Place(index.conversations[row.conversation], row.micros, row.parent, row.reply)
+            places[number] = Position(
+                index.conversations[row.conversation], row.micros, row.parent, row.reply
+            )
             answers.update(self._log.replies_to(posts[number].post_id))
         numbers = sorted(places)
         new = np.array([self._record(index, removals, n, posts[n], places[n]) for n in numbers], POST)
@@ -103,7 +105,7 @@ class Updater:
                 waiting += self._log.replies_to(posts[number].post_id)
         return posts
 
-    def _threaded(self, index: Index, posts: dict[int, Post], hidden: Collection[str]) -> dict[int, Place]:
+    def _threaded(self, index: Index, posts: dict[int, Post], hidden: Collection[str]) -> dict[int, Position]:
         """Thread `posts` under those of their parents that stay where they are."""
         if not posts:
             return {}
@@ -133,13 +135,13 @@ class Updater:
         for at in cut:
             replies[at], parents[numbers[at]], labels[at] = False, NOBODY, label_of(posts[numbers[at]], False)
         return {
-            number: Place(labels[root[at]], times[at], parents[number], replies[at])
+            number: Position(labels[root[at]], times[at], parents[number], replies[at])
             for number, at in position.items()
             if number in posts
         }
 
     def _record(
-        self, index: Index, removals: Removals, number: int, post: Post, place: Place
+        self, index: Index, removals: Removals, number: int, post: Post, place: Position
     ) -> tuple[float, ...]:
         status = HIDDEN if place.conversation_id in removals.hidden else SHOWN
         status = status if is_whole(post) and post.post_id not in removals.deleted else REMOVED

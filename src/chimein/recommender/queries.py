@@ -48,7 +48,8 @@ def query_at(index: Index, member: int = NOBODY, at: Time | None = None) -> Reco
     if asked < newest - SKEW and index.everything.count(0):
         raise InputError(
             f"at is {to_time(at):%Y-%m-%d %H:%M:%S}, but this model has seen posts up to "
-            f"{time_at(round(newest * 1e6)):%Y-%m-%d %H:%M:%S} UTC; ask later, or fit on the posts before that moment"
+            f"{time_at(round(newest * 1e6)):%Y-%m-%d %H:%M:%S} UTC; "
+            "ask later, or fit on the posts before that moment"
         )
     now = max(asked, newest)
     return np.array([(member, now, now + SKEW, 0)], QUERY)

@@ -116,8 +116,8 @@ def _begin(store: Store, start: Start) -> None:
         require(
             store.positions().origin == origin
             or (isinstance(source, Recommender) and _knows_all(store, ids)),
-            f"{store.name} was started with other posts; run `chimein serve` without any to carry on from it, "
-            "or choose another --store",
+            f"{store.name} was started with other posts; run `chimein serve` without any to carry on "
+            "from it, or choose another --store",
         )
         if not is_new:
             logger.info("%s was started with these posts; carrying on from what it holds now", store.name)

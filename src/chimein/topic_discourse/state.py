@@ -33,7 +33,7 @@ class JointState:
     members: Ids
     conversations: Ids
     posts: pl.DataFrame
-    """Oldest first: post_id, the numbers of its member, conversation, topic and mode, its time and its text's hash."""
+    """Oldest first: post_id, member, conversation, topic, mode, time, and a hash of the text as wording."""
     log: ThreadLog
     rounds: int
     simulated: bool
