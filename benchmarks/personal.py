@@ -16,7 +16,7 @@ from scipy.special import expit
 
 import chimein
 from benchmarks.harness import community, duration, medians, row, versus
-from chimein.history import History
+from chimein.index import IndexWriter
 from chimein.kernels import Doubles, Longs
 from chimein.personal import DocumentTerms, learn
 from chimein.personal.factors import MOST_BETA
@@ -110,12 +110,12 @@ def calls() -> None:
     large = community("pheme", 100_000)
     model.fit(large).observe(follows=[{"follower": "fan", "followee": m} for m in large.members.names[:5000]])
     timed("Default model: 5,000 followees", lambda: model.member("fan"), runs=21)
-    history = History(large)
+    index = IndexWriter.of(large).index
     timed(
-        f"The recommender's weights, {len(large):,} posts", lambda: learn(history, before=len(large), seed=0)
+        f"The recommender's weights, {len(large):,} posts", lambda: learn(index, before=len(large), seed=0)
     )
-    parameters = learn(history, before=len(large), seed=0)
-    timed("Its index of terms", lambda: history.detach(DocumentTerms(history, parameters)))
+    parameters = learn(index, before=len(large), seed=0)
+    timed("Its index of terms", lambda: DocumentTerms.of(index, parameters))
 
 
 if __name__ == "__main__":

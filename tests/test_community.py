@@ -35,13 +35,13 @@ def test_orphans_stay_together_and_a_declared_conversation_is_inherited():
 
 def test_the_newest_edit_wins_and_a_deleted_account_stays_deleted():
     posts = community(
-        {"post_id": "a", "text": "new", "edited_at": day(3), "author": "bo"},
+        {"post_id": "a", "text": "new", "edited_at": day(3), "author": None},
         {"post_id": "a", "text": "old", "edited_at": day(2)},
         {"post_id": "a", "text": "first"},
-        {"post_id": "b", "text": "first", "author": None},
+        {"post_id": "b", "text": "first", "author": "[deleted]"},
         {"post_id": "b", "text": "last", "author_name": "Ada"},
     ).posts
-    assert posts.select("text", "author", "author_name").rows() == [("new", "bo", None), ("last", None, None)]
+    assert posts.select("text", "author", "author_name").rows() == [("new", "ada", None), ("last", None, None)]
 
 
 def test_one_id_for_two_authors_posts_is_refused():
@@ -71,7 +71,8 @@ def test_threading_equals_walking_up_each_post(parents):
         return seen[-1] if end is None else min(seen[seen.index(end) :]) if end in seen else end
 
     threaded = community(*({"post_id": post, "parent_id": parent} for post, parent in enumerate(parents)))
-    assert threaded.posts["conversation_id"].to_list() == [str(root(post)) for post in range(len(parents))]
+    found = dict(threaded.posts.select("post_id", "conversation_id").iter_rows())
+    assert found == {str(post): str(root(post)) for post in range(len(parents))}
     for post in range(len(parents)):
         for _ in parents:
             post = post if post == NOBODY else threaded.parent_of[post]

@@ -59,7 +59,7 @@ def test_the_hash_table_agrees_with_a_dictionary(numbers):
 @given(st.lists(st.lists(st.integers(0, 9)), min_size=1), st.data())
 def test_take_rows_agrees_with_lists(ragged, data):
     rows = data.draw(st.lists(st.integers(0, len(ragged) - 1)))
-    offsets, at = kernels.take_rows(np.cumsum([0, *map(len, ragged)]), np.array(rows, np.int64))
+    offsets, at = take_rows(np.cumsum([0, *map(len, ragged)]), np.array(rows, np.int64))
     items = np.array([item for row in ragged for item in row])[at]
     assert [row.tolist() for row in np.split(items, offsets[1:])[:-1]] == [ragged[row] for row in rows]
 

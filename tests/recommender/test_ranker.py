@@ -66,7 +66,7 @@ def test_boosting_recovers_planted_odds_from_unevenly_sampled_rows():
 
 
 def test_a_saved_ranker_finds_its_signals_by_name(fitted):
-    ranker = fitted._state.conversation_ranker
+    ranker = fitted.editor.snapshot.fitted.conversation_ranker
     nodes = ranker.trees.nodes.copy()
     nodes["signal"] = len(SIGNALS) - 1 - nodes["signal"]
     saved = ranker.to_contents() | {

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 import chimein
-from chimein import ChimeinError, Community, Recommender
+from chimein import ChimeinError, Community, Recommender, modelfile
+from chimein.recommender import batches, editor, feed, fitting
 from chimein.simulate import simulate
 
 
@@ -223,3 +224,56 @@ def test_routing_goes_down_the_list_when_the_likeliest_are_taken(recommender, sa
     assert asked <= set(
         recommender.route(1, per_person=1, active_within=timedelta(hours=1))["conversation_id"]
     )
+
+
+def test_allow_exclude_and_channels_work_wherever_conversations_are_listed(fitted):
+    near = fitted.latest(1)[0]
+    for listed in (
+        lambda **scope: ids(fitted.recommend("ada", 30, **scope)),
+        lambda **scope: ids(fitted.similar(near, 30, **scope)),
+        lambda **scope: fitted.latest(30, **scope),
+        lambda **scope: fitted.digest(3, active_within=timedelta(1), **scope)["conversation_id"].to_list(),
+        lambda **scope: fitted.route(1, active_within=timedelta(9), **scope)["conversation_id"].to_list(),
+    ):
+        first, *_ = usual = listed()
+        channel = fitted.conversation(first).channel
+        assert set(listed(allow=[first])) == {first} and listed(allow=[]) == []
+        assert first not in listed(exclude=iter([first])) and len(set(usual)) > 1
+        assert {fitted.conversation(one).channel for one in listed(channels=[channel])} == {channel}
+
+
+@pytest.mark.parametrize(("module", "name", "job"), [(fitting, "boost", "refit"), (modelfile, "pack", "save"), (editor.Snapshot, "of", "save"), (batches, "_row", "digest")])
+def test_feeds_are_answered_in_the_middle_of_a_long_job(recommender, say, monkeypatch, tmp_path, module, name, job):
+    say("ada")
+    expected, answered, original = recommender.recommend("bo"), [], getattr(module, name)
+
+    def pausing(*arguments):
+        if not answered:
+            answered.append(others.submit(recommender.recommend, "bo").result(timeout=60))
+        return original(*arguments)
+
+    monkeypatch.setattr(module, name, pausing)
+    with ThreadPoolExecutor(1) as others:
+        getattr(recommender, job)(*[tmp_path / "forum.chimein"] * (job == "save"))
+    assert answered and all(one == expected for one in answered)
+
+
+def test_a_reader_keeps_its_version_through_every_kind_of_change(recommender, future, past):
+    snapshot = recommender.editor.snapshot
+
+    def asked():
+        return [feed.recommend(snapshot, user, 20, None, {}) for user in ("ada", "bo")]
+
+    before = asked()
+    recommender.observe(future)
+    recommender.observe(past.posts.tail(200).with_columns(text=pl.lit("edited")))
+    recommender.hide(before[0][0].conversation_id), recommender.forget("bo"), recommender.mute("ada", "cy")
+    assert asked() == before != [recommender.recommend(user, 20) for user in ("ada", "bo")]
+
+
+def test_endless_edits_do_not_grow_the_index_without_bound(recommender, past):
+    recommender.mute("ada", "bo")
+    before = answers(recommender)
+    for likes in range(6):
+        recommender.observe(past.posts.with_columns(likes=likes))
+    assert len(recommender.editor.snapshot.index.rows) < 3 * len(past) and answers(recommender) == before

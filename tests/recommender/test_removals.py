@@ -1,11 +1,10 @@
-import zipfile
 from datetime import timedelta
 
 import polars as pl
 import pytest
 
 import chimein
-from chimein import ChimeinError, modelfile
+from chimein import ChimeinError
 
 
 def everywhere(recommender, user="ada", near=None):
@@ -88,15 +87,13 @@ def test_a_forgotten_member_leaves_the_file_and_then_the_fit(recommender, say, t
     recommender.observe(export.posts.filter(author=user), export.follows)
     recommender.block("cy", user)
     recommender.save(path)
-    history = modelfile.read(path)[1]["state"]["history"]
-    assert user not in history["posts"].write_csv() + history["follows"].write_csv()
-    assert word not in history["posts"].write_csv()
-    assert user.encode() not in zipfile.ZipFile(path).read(modelfile.MANIFEST)
+    assert user.encode() not in path.read_bytes() and word[:8].encode() not in path.read_bytes()
+    assert word not in recommender.words.vocabulary.words.names
 
     again = chimein.load(path).fit(export)
     again.save(path)
     assert again.community().posts.equals(export.posts.filter(pl.col("author") != user))
-    assert word[:8].encode() not in zipfile.ZipFile(path).read(modelfile.MANIFEST)
+    assert word[:8].encode() not in path.read_bytes()
     assert not again.recommend(user)[0].personalised
 
 
@@ -142,3 +139,33 @@ def test_a_post_that_comes_again_marked_private_is_erased(recommender, say):
     size, post_id = len(recommender), say("ada")
     recommender.observe(recommender.community().posts.filter(post_id=post_id).with_columns(private=True))
     assert len(recommender) == size
+
+
+@pytest.mark.parametrize("removal", ["hide", "delete", "forget", "mark"])
+def test_words_of_removed_posts_are_quoted_nowhere_and_form_no_topic(recommender, say, removal):
+    words = "zebrafish quokka axolotl"
+    secrets = [say(f"patient{n % 3}", f"{words} " * 5, conversation_id="ward") for n in range(90)]
+    recommender.refit()
+
+    def said():
+        users = ["ada", "patient0"]
+        answers = [(recommender.recommend(user, 50), recommender.profile(user)) for user in users]
+        answers += [(recommender.audience(one), recommender.similar(one)) for one in recommender.latest(5)]
+        return f"{answers} {recommender.words.summary(1000).rows()} {recommender.digest().rows()}"
+
+    assert "zebrafish" in said()
+    if removal == "mark":
+        recommender.observe([{"post_id": name, "deleted": True} for name in secrets])
+    else:
+        for name in {"hide": ["ward"], "delete": secrets, "forget": ["patient0", "patient1", "patient2"]}[removal]:
+            getattr(recommender, removal)(name)
+    assert not any(word in said() for word in words.split())
+    learned = recommender.refit().editor.snapshot.fitted
+    assert "zebrafish" not in learned.words.vocabulary.words.names + learned.personal.vocabulary.terms
+    assert learned.words.topic_posts.sum() == len(recommender.community(hidden=False))
+
+
+def test_a_muted_author_is_not_among_a_members_friends(recommender):
+    friend = recommender.profile("ada").friends[0]
+    recommender.mute("ada", recommender.members(friend, 1)[0].user)
+    assert friend not in recommender.profile("ada").friends
