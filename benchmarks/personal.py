@@ -111,9 +111,7 @@ def calls() -> None:
     model.fit(large).observe(follows=[{"follower": "fan", "followee": m} for m in large.members.names[:5000]])
     timed("Default model: 5,000 followees", lambda: model.member("fan"), runs=21)
     index = IndexWriter.of(large).index
-    timed(
-        f"The recommender's weights, {len(large):,} posts", lambda: learn(index, before=len(large), seed=0)
-    )
+    timed(f"The recommender's weights, {len(large):,} posts", lambda: learn(index, before=len(large), seed=0))
     parameters = learn(index, before=len(large), seed=0)
     timed("Its index of terms", lambda: DocumentTerms.of(index, parameters))
 

@@ -41,7 +41,10 @@ def test_the_newest_edit_wins_and_a_deleted_account_stays_deleted():
         {"post_id": "b", "text": "first", "author": "[deleted]"},
         {"post_id": "b", "text": "last", "author_name": "Ada"},
     ).posts
-    assert posts.select("text", "author", "author_name").rows() == [("new", "ada", None), ("last", None, None)]
+    assert posts.select("text", "author", "author_name").rows() == [
+        ("new", "ada", None),
+        ("last", None, None),
+    ]
 
 
 def test_one_id_for_two_authors_posts_is_refused():

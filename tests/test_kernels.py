@@ -18,6 +18,7 @@ import chimein
 from chimein import kernels
 from chimein.kernels import EMPTY, inlined, kernel, record, step
 from chimein.kernels.borrowing import BorrowedArray
+from chimein.storage.arrays import take_rows
 from chimein.topic_discourse import simd
 
 compiled_only = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="this is about compiled code")
@@ -50,10 +51,10 @@ def test_the_hash_table_agrees_with_a_dictionary(numbers):
     values["count"][:-1] = 99
     kernels.clear(keys)
     for number in numbers:
-        values[kernels.claim(keys, values, np.int32(number))].count += 1
+        values[kernels.claim(keys, values, np.int32(number))]["count"] += 1
     assert set(keys.tolist()) == {EMPTY, *numbers}
     for number in {*numbers, *range(21)}:
-        assert values[kernels.look_up(keys, number)].count == numbers.count(number)
+        assert values[kernels.look_up(keys, number)]["count"] == numbers.count(number)
 
 
 @given(st.lists(st.lists(st.integers(0, 9)), min_size=1), st.data())
@@ -104,7 +105,7 @@ def _doubled(numbers):
 @step
 def _measure(nested, row):
     left, right = nested.halves
-    nested.tallies[row].count += 1
+    nested.tallies[row]["count"] += 1
     total = _dot(nested.halves) + _dot(Halves(left, right[1:]), start=1) + _tail_sum(left, row)
     return Extent(len(left), nested.scale * (total + nested.table[row].sum() + _doubled(right)[0]))
 
@@ -239,7 +240,18 @@ def answers():
     counts = np.zeros((6, 4), np.float32), np.zeros((32, 4), np.float32)
     factorisation._expected_counts(*rows, *(rng.random(one.shape, np.float32) for one in counts), *counts)
 
+    larger = simulate(posts=110, seed=1).community
+    recommender = chimein.Recommender(topics=3).fit(larger.subset(np.arange(110) < 100))
+    recommender.observe(larger.posts[90:].with_columns(likes=1))
+    recommender.delete("p3"), recommender.mute("ada", "bo")
+    feed, near = recommender.recommend("ada"), recommender.latest(1)[0]
+    personal = chimein.PersonalLanguageModel().fit(community)
+
     exact = {
+        "feed": [(one.conversation_id, one.reasons) for one in feed],
+        "audience": [one.user for one in recommender.audience(near)],
+        "thread": recommender.thread(near),
+        "friends": recommender.profile("ada").friends,
         "tokens": [tokens[i] for i in range(len(tokens))],
         "labels": model.labels.rows(),
         "best": best["conversation_id"].to_list(),
@@ -247,6 +259,9 @@ def answers():
         "uniform": kernels.uniform(2**63 - 1, 2**40),
     }
     rounded = {
+        "feed": [one.score for one in feed],
+        "similar": [one.score for one in recommender.similar(near)],
+        "perplexity": personal.perplexity("ada", ["Which telescope?"]),
         "scores": best["score"].to_numpy(),
         "posteriors": np.hstack(model.words.reader(tokens.lexicon).shares(tokens)),
         "trees": forest.scores(trees, values),

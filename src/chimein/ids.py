@@ -36,25 +36,33 @@ class Ids:
 
     def since(self, number: int) -> list[str]:
         """The names from `number` on."""
-        stored = self._stored.series()[number:].to_list() if self._stored and number < self._start else []
+        stored = self._stored.series()[number:].to_list() if number < self._start and self._stored else []
         return stored + self._added[max(number - self._start, 0) :]
 
     def __len__(self) -> int:
         return self._start + len(self._added)
 
     def __getitem__(self, number: int) -> str:
-        if self._stored and number < self._start:
+        if self._stored is not None and number < self._start:
             return self._stored[number] or ""
         return self._added[number - self._start]
 
     def find(self, name: str | None) -> int:
         """The number of `name`, or `NOBODY`."""
-        if self._stored and name is not None and (rows := self._stored.find(name)):
-            return rows[0]
-        return self._numbers.get(name, NOBODY)
+        number = self._numbers.get(name, NOBODY)
+        if (
+            number == NOBODY
+            and self._stored is not None
+            and name is not None
+            and (rows := self._stored.find(name))
+        ):
+            number = self._numbers[name] = rows[0]  # The same few names are asked for again and again.
+        return number
 
     def find_all(self, names: Iterable[str | None]) -> NDArray[np.int32]:
-        found = map(self.find, names) if self._stored else map(self._numbers.get, names, repeat(NOBODY))
+        found = (
+            map(self._numbers.get, names, repeat(NOBODY)) if self._stored is None else map(self.find, names)
+        )
         return np.fromiter(found, np.int32)
 
     def add(self, name: str | None) -> int:

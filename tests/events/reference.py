@@ -7,7 +7,9 @@ PLACE = ("conversation_id", "parent_id", "created_at", "closed")
 class Reference:
     def __init__(self):
         self.posts, self.follows, self.ended, self.reopened = {}, {}, {}, set()
-        self.removed = {kind: set() for kind in ("delete", "hide", "close", "dismiss", "mute", "block", "forget")}
+        self.removed = {
+            kind: set() for kind in ("delete", "hide", "close", "dismiss", "mute", "block", "forget")
+        }
 
     def clashes(self, copy):
         known = self.posts.get(copy["post_id"])
@@ -20,20 +22,32 @@ class Reference:
         name, version = copy["post_id"], copy.get("edited_at") or NEVER
         forgotten, mark = copy.get("author") in self.removed["forget"], copy.get("hidden")
         if name in self.posts and (self.posts[name]["gone"] == "for good" or name in self.removed["delete"]):
-            return
+            return None
         if forgotten and self.value(self.posts.get(name, {}), "author"):
-            return
+            return None
         post = self.posts.setdefault(name, {"gone": "unseen", "mark": None})
         was_closed, bare = self.value(post, "closed"), forgotten or mark or name in self.removed["delete"]
         if forgotten:
             post.clear()
             post.update(gone="for good", mark=None)
         for field in PLACE if forgotten or mark else (*PLACE, "author", "text", "title", "hidden"):
-            if copy.get(field) is not None and (field not in post or (not bare and version >= post[field][1])):
+            if copy.get(field) is not None and (
+                field not in post or (not bare and version >= post[field][1])
+            ):
                 post[field] = copy[field], NEVER if bare else version
-        if mark and not forgotten and not (copy.get("edited_at") and post.get("hidden", (0, NEVER))[1] > version):
+        if (
+            mark
+            and not forgotten
+            and not (copy.get("edited_at") and post.get("hidden", (0, NEVER))[1] > version)
+        ):
             post["mark"] = max(version, post["mark"] or NEVER)
-        elif post["mark"] and mark is False and copy.get("text") is not None and version >= post["mark"] and not bare:
+        elif (
+            post["mark"]
+            and mark is False
+            and copy.get("text") is not None
+            and version >= post["mark"]
+            and not bare
+        ):
             post["mark"] = None
         if not forgotten and not bare and not post["mark"]:
             post["gone"] = None
@@ -44,7 +58,9 @@ class Reference:
     def erase(self, post, how):
         for field in ("text", "title", "hidden", *(["author"] if how == "for good" else [])):
             post.pop(field, None)
-        post.update({field: (post[field][0], NEVER) for field in (*PLACE, "author") if field in post}, gone=how)
+        post.update(
+            {field: (post[field][0], NEVER) for field in (*PLACE, "author") if field in post}, gone=how
+        )
 
     def value(self, post, field):
         return post.get(field, (None,))[0]
@@ -54,7 +70,9 @@ class Reference:
         chain = [name]
         while (above := self.value(self.posts[chain[-1]], "parent_id")) in self.posts and above not in chain:
             chain.append(above)
-        if above == name and name == min(chain, key=lambda one: (self.stated(one), list(self.posts).index(one))):
+        if above == name and name == min(
+            chain, key=lambda one: (self.stated(one), list(self.posts).index(one))
+        ):
             return None
         return self.value(self.posts[name], "parent_id")
 
@@ -70,7 +88,11 @@ class Reference:
     def conversation(self, name):
         named, parent = self.value(self.posts[name], "conversation_id"), self.parent(name)
         pinned = (named or self.value(self.posts[name], "parent_id") or name) in self.removed["hide"]
-        if parent in self.posts and named in (None, self.value(self.posts[parent], "conversation_id")) and not pinned:
+        if (
+            parent in self.posts
+            and named in (None, self.value(self.posts[parent], "conversation_id"))
+            and not pinned
+        ):
             return self.conversation(parent)
         return named or parent or name
 
@@ -78,7 +100,11 @@ class Reference:
         """Each conversation's post ids, oldest first: those that are held, or else all that have a time."""
         threads = {}
         for name in sorted(self.posts, key=self.key):
-            held = not self.posts[name]["gone"] and name not in self.removed["delete"] and self.stated(name) != NEVER
+            held = (
+                not self.posts[name]["gone"]
+                and name not in self.removed["delete"]
+                and self.stated(name) != NEVER
+            )
             if held or (everything and self.key(name)[0] != NEVER):
                 threads.setdefault(self.conversation(name), []).append(name)
         return threads
@@ -87,7 +113,9 @@ class Reference:
         if conversation not in self.threads() or conversation in self.removed["hide"]:
             return False
         held, every = self.threads()[conversation], self.threads(everything=True)[conversation]
-        last = [name for name in every if name not in held and self.key(name)[0] >= self.key(held[-1])[0]][-1:]
+        last = [name for name in every if name not in held and self.key(name)[0] >= self.key(held[-1])[0]][
+            -1:
+        ]
         return any(self.value(self.posts[name], "closed") for name in (held[0], held[-1], every[0], *last))
 
     def is_closed(self, conversation):
@@ -104,10 +132,14 @@ class Reference:
 
     def is_kept_from(self, user, conversation):
         starters = self.authors(conversation)[0], self.authors(conversation, everything=True)[0]
-        return (user, conversation) in self.removed["dismiss"] or any(self.mutes(user, one) for one in starters)
+        return (user, conversation) in self.removed["dismiss"] or any(
+            self.mutes(user, one) for one in starters
+        )
 
     def listed(self):
-        return {name for name in self.threads() if name not in self.removed["hide"] and not self.is_closed(name)}
+        return {
+            name for name in self.threads() if name not in self.removed["hide"] and not self.is_closed(name)
+        }
 
     def feed(self, user):
         return {

@@ -54,12 +54,17 @@ def copies(draw):
 
 
 def as_sent(copy):
-    return copy | {name: copy[name] and time_at(copy[name]).isoformat() for name in ("created_at", "edited_at")}
+    return copy | {
+        name: copy[name] and time_at(copy[name]).isoformat() for name in ("created_at", "edited_at")
+    }
 
 
 def told(reference, batch):
     """The reference after a batch, or None if a copy clashes."""
-    reference, closed = deepcopy(reference), {name for name, post in reference.posts.items() if post.get("closed", [0])[0]}
+    reference, closed = (
+        deepcopy(reference),
+        {name for name, post in reference.posts.items() if post.get("closed", [0])[0]},
+    )
     for copy in batch:
         if reference.clashes(copy):
             return None
@@ -89,7 +94,13 @@ class EveryRoute(RuleBasedStateMachine):
 
     @initialize(batch=st.lists(copies(), max_size=6))
     def begin(self, batch):
-        first = {"post_id": "first", "author": "dee", "created_at": START - 1, "text": "comet orbit", "edited_at": None}
+        first = {
+            "post_id": "first",
+            "author": "dee",
+            "created_at": START - 1,
+            "text": "comet orbit",
+            "edited_at": None,
+        }
         batch = [copy for copy in batch if copy["created_at"]]
         batch = [first, *batch] if told(Reference(), batch) else [first]
         self.sent = list(map(as_sent, batch))
@@ -152,9 +163,14 @@ class EveryRoute(RuleBasedStateMachine):
     def dismiss(self, user, name, undo):
         self.act("undismiss" if undo else "dismiss", user, name)
         if user not in self.reference.removed["forget"]:
-            (self.reference.removed["dismiss"].discard if undo else self.reference.removed["dismiss"].add)((user, name))
+            (self.reference.removed["dismiss"].discard if undo else self.reference.removed["dismiss"].add)(
+                (user, name)
+            )
 
-    @rule(pair=st.permutations(USERS).map(lambda some: tuple(some[:2])), kind=st.sampled_from(["mute", "block", "unmute"]))
+    @rule(
+        pair=st.permutations(USERS).map(lambda some: tuple(some[:2])),
+        kind=st.sampled_from(["mute", "block", "unmute"]),
+    )
     def mute(self, pair, kind):
         self.act(kind, *pair)
         removed = self.reference.removed
@@ -172,14 +188,18 @@ class EveryRoute(RuleBasedStateMachine):
 
     def followed(self, pair, time):
         reference = self.reference
-        if (time or NEVER) > reference.ended.get(pair, [NEVER - 1])[0] and reference.removed["forget"].isdisjoint(pair):
+        if (time or NEVER) > reference.ended.get(pair, [NEVER - 1])[0] and reference.removed[
+            "forget"
+        ].isdisjoint(pair):
             dates = {time, reference.follows.get(pair)} - {None}
             reference.follows.update({pair: min(dates, default=None)} if pair[0] != pair[1] else {})
 
     @rule(pair=st.tuples(users, users), time=times)
     def unfollow(self, pair, time):
         self.library.unfollow(*pair, at=time_at(time))
-        self.replica.commit(self.store, [[Event("unfollow", action("unfollow", pair).fields | {"at": time_at(time)})]])
+        self.replica.commit(
+            self.store, [[Event("unfollow", action("unfollow", pair).fields | {"at": time_at(time)})]]
+        )
         reference = self.reference
         if reference.removed["forget"].isdisjoint(pair):
             ended, *since = reference.ended.get(pair, [time])
@@ -197,7 +217,11 @@ class EveryRoute(RuleBasedStateMachine):
     def forget(self, user):
         self.act("forget", user)
         reference, removed = self.reference, self.reference.removed
-        started = [name for name in reference.threads() if name not in removed["hide"] and reference.authors(name)[0] == user]
+        started = [
+            name
+            for name in reference.threads()
+            if name not in removed["hide"] and reference.authors(name)[0] == user
+        ]
         removed["dismiss"] |= {(one, name) for one in USERS for name in started if reference.mutes(one, user)}
         removed["dismiss"] = {pair for pair in removed["dismiss"] if pair[0] != user}
         for kind in "mute", "block":
@@ -236,30 +260,47 @@ class EveryRoute(RuleBasedStateMachine):
             assert follows == reference.follows
             assert set(recommender.latest(100)) == reference.listed()
             for user in USERS:
-                assert {one.conversation_id for one in recommender.recommend(user, 100)} == reference.feed(user)
+                assert {one.conversation_id for one in recommender.recommend(user, 100)} == reference.feed(
+                    user
+                )
             for user, name in recommender.digest(100).select("user", "conversation_id").iter_rows():
                 assert name in reference.feed(user)
             for name, posts in reference.threads().items():
                 self.check_conversation(recommender, name, posts)
-            listed = {(kind, user and (user, target) or target) for kind, user, target in recommender.removals()}
-            expected = {(kind, digest(one) if kind == "forget" else one) for kind in removed for one in removed[kind]}
+            listed = {
+                (kind, (user and (user, target)) or target) for kind, user, target in recommender.removals()
+            }
+            expected = {
+                (kind, digest(one) if kind == "forget" else one) for kind in removed for one in removed[kind]
+            }
             assert listed == expected | {("unfollow", pair) for pair in reference.ended}
 
     def check_conversation(self, recommender, name, posts):
         reference = self.reference
         if name in reference.removed["hide"]:
-            for ask in recommender.thread, recommender.conversation, recommender.audience, recommender.similar:
+            for ask in (
+                recommender.thread,
+                recommender.conversation,
+                recommender.audience,
+                recommender.similar,
+            ):
                 with pytest.raises(ChimeinError, match="no conversation"):
                     ask(name)
             return
         assert [post.post_id for post in recommender.thread(name)] == posts
         assert recommender.conversation(name).closed == reference.is_closed(name)
         assert {one.conversation_id for one in recommender.similar(name)} <= reference.listed()
-        shown = {author for one in reference.threads().keys() - reference.removed["hide"] for author in reference.authors(one)}
+        shown = {
+            author
+            for one in reference.threads().keys() - reference.removed["hide"]
+            for author in reference.authors(one)
+        }
         welcome = {
             user
             for user in [*USERS, "dee"]
-            if name in reference.listed() and user not in reference.authors(name) and not reference.is_kept_from(user, name)
+            if name in reference.listed()
+            and user not in reference.authors(name)
+            and not reference.is_kept_from(user, name)
         }
         assert welcome & shown <= {one.user for one in recommender.audience(name)} <= welcome
 
@@ -267,7 +308,10 @@ class EveryRoute(RuleBasedStateMachine):
     def an_index_that_was_kept_up_scores_as_one_built_afresh(self):
         rebuilt = unpack(io.BytesIO(pack(self.library)))
         for user in USERS:
-            ours, theirs = ([(one.conversation_id, one.score) for one in r.recommend(user)] for r in (self.library, rebuilt))
+            ours, theirs = (
+                [(one.conversation_id, one.score) for one in r.recommend(user)]
+                for r in (self.library, rebuilt)
+            )
             assert dict(ours) == pytest.approx(dict(theirs), abs=1e-4)
 
     @invariant()
@@ -277,10 +321,12 @@ class EveryRoute(RuleBasedStateMachine):
         assert rows_in(self.personal._state.documents.index.community()) == rows
         state = self.joint._state
         known = state.posts.select("post_id", "conversation", "member").iter_rows()
-        assert {(name, state.conversations[c], state.members[m] if m >= 0 else None) for name, c, m in known} == {
-            (row[0], row[1], row[3]) for row in rows
+        assert {
+            (name, state.conversations[c], state.members[m] if m >= 0 else None) for name, c, m in known
+        } == {(row[0], row[1], row[3]) for row in rows}
+        assert {one.conversation_id for one in self.joint.recommend("stranger", 100)} == {
+            row[1] for row in rows
         }
-        assert {one.conversation_id for one in self.joint.recommend("stranger", 100)} == {row[1] for row in rows}
 
 
 TestEveryRoute = EveryRoute.TestCase

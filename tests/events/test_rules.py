@@ -57,13 +57,23 @@ def each_as_an_export(posts):
     return recommender
 
 
-@pytest.fixture(params=[lambda posts: fitted(*posts), one_by_one, in_one_batch, with_a_refit_after_each, each_as_an_export])
+@pytest.fixture(
+    params=[
+        lambda posts: fitted(*posts),
+        one_by_one,
+        in_one_batch,
+        with_a_refit_after_each,
+        each_as_an_export,
+    ]
+)
 def route(request):
     return request.param
 
 
 def held(recommender, *columns):
-    return recommender.community().posts.filter(pl.col("post_id") != "first").select("post_id", *columns).rows()
+    return (
+        recommender.community().posts.filter(pl.col("post_id") != "first").select("post_id", *columns).rows()
+    )
 
 
 def reloaded(recommender, tmp_path):
@@ -74,14 +84,20 @@ def reloaded(recommender, tmp_path):
 def every_byte(recommender, tmp_path):
     recommender.save(path := tmp_path / "forum.chimein")
     with zipfile.ZipFile(path) as archive:
-        tables = [pl.read_parquet(io.BytesIO(archive.read(n))) for n in archive.namelist() if n.endswith(".parquet")]
+        tables = [
+            pl.read_parquet(io.BytesIO(archive.read(n))) for n in archive.namelist() if n.endswith(".parquet")
+        ]
     return (path.read_bytes().decode("latin-1") + "".join(table.write_csv() for table in tables)).lower()
 
 
-WHOLE = post("a", conversation_id="c", title="Title", channel="news", url="https://example.org/a", author_name="Ada")
+WHOLE = post(
+    "a", conversation_id="c", title="Title", channel="news", url="https://example.org/a", author_name="Ada"
+)
 
 
-@pytest.mark.parametrize("field", ["author", "text", "conversation_id", "title", "channel", "url", "author_name"])
+@pytest.mark.parametrize(
+    "field", ["author", "text", "conversation_id", "title", "channel", "url", "author_name"]
+)
 @pytest.mark.parametrize("how", ["null", "absent"])
 def test_an_edit_keeps_each_field_that_it_leaves_out(route, field, how):
     edit = WHOLE | {"likes": 7, "edited_at": at(5), field: None}
@@ -91,9 +107,14 @@ def test_an_edit_keeps_each_field_that_it_leaves_out(route, field, how):
 
 
 def test_edits_of_different_fields_may_come_in_any_order(route):
-    edits = [{"post_id": "a", "title": "Second", "text": "second", "edited_at": at(2)}, {"post_id": "a", "text": "third", "edited_at": at(3)}]
+    edits = [
+        {"post_id": "a", "title": "Second", "text": "second", "edited_at": at(2)},
+        {"post_id": "a", "text": "third", "edited_at": at(3)},
+    ]
     for copies in permutations([WHOLE, *edits]):
-        assert held(route(list(copies)), "conversation_id", "title", "text") == [("a", "c", "Second", "third")]
+        assert held(route(list(copies)), "conversation_id", "title", "text") == [
+            ("a", "c", "Second", "third")
+        ]
 
 
 def test_a_resent_post_corrects_its_time(route):
@@ -124,7 +145,9 @@ def test_an_anonymised_export_names_nobody_and_is_still_forgotten(tmp_path):
     assert held(recommender) == []
 
 
-@pytest.mark.parametrize("mark", [{"deleted": True}, {"hidden": True}, {"private": True}, {"visibility": "direct"}])
+@pytest.mark.parametrize(
+    "mark", [{"deleted": True}, {"hidden": True}, {"private": True}, {"visibility": "direct"}]
+)
 @pytest.mark.parametrize("bare", [True, False])
 def test_a_mark_holds_before_and_after_its_post(route, mark, bare, tmp_path):
     secret = post("a", text="zebrafish")
@@ -145,7 +168,14 @@ def test_an_export_that_withdraws_an_author_takes_their_other_posts_too(tmp_path
     def status(number, **account):
         about = {"acct": "zed@example.org", "username": "zed", **account}
         uri = f"https://example.org/users/zed/statuses/{number}"
-        return {"id": number, "uri": uri, "created_at": at(number).isoformat(), "content": "hi", "visibility": "public", "account": about}
+        return {
+            "id": number,
+            "uri": uri,
+            "created_at": at(number).isoformat(),
+            "content": "hi",
+            "visibility": "public",
+            "account": about,
+        }
 
     def export(*statuses):
         (path := tmp_path / "export.json").write_text(json.dumps(statuses))
@@ -162,7 +192,9 @@ def test_an_export_that_withdraws_an_author_takes_their_other_posts_too(tmp_path
 
 @pytest.mark.parametrize("closing", ["a", "b"])
 def test_reopen_opens_what_the_site_closed_until_it_closes_it_again(route, closing, tmp_path):
-    posts = [post(name, minute=i, conversation_id="c", closed=name == closing) for i, name in enumerate("ab", 1)]
+    posts = [
+        post(name, minute=i, conversation_id="c", closed=name == closing) for i, name in enumerate("ab", 1)
+    ]
     recommender = route(posts)
     assert recommender.conversation("c").closed
     recommender.reopen("c")
@@ -185,7 +217,12 @@ def test_an_unfollow_outlasts_imports_but_not_a_later_follow(followed_at, tmp_pa
     assert len(recommender.refit().community().follows) == 1
 
 
-CHAIN = [post("o", "ada", 1), post("m", "bo", 2, parent_id="o"), post("r", "cy", 3, parent_id="m"), post("s", "dee", 4, parent_id="r")]
+CHAIN = [
+    post("o", "ada", 1),
+    post("m", "bo", 2, parent_id="o"),
+    post("r", "cy", 3, parent_id="m"),
+    post("s", "dee", 4, parent_id="r"),
+]
 
 
 @pytest.mark.parametrize("missing", ["o", "m", "om", "mr", ""])
@@ -201,7 +238,9 @@ def test_a_hidden_thread_stays_hidden_whatever_a_fresh_export_lacks(missing, rem
     export = [each for each in CHAIN if each["post_id"] not in missing] + [post("t", "eli", 5, parent_id="s")]
     recommender = reloaded(recommender, tmp_path)
     if carried:
-        recommender = fitted(*export, removals=chimein.recommender.Removals.in_file(tmp_path / "forum.chimein"))
+        recommender = fitted(
+            *export, removals=chimein.recommender.Removals.in_file(tmp_path / "forum.chimein")
+        )
     else:
         recommender.fit(chimein.read([FIRST, *export]))
     assert recommender.latest() == ["first"]
@@ -216,7 +255,10 @@ def test_a_reply_dated_before_its_parent_is_not_the_opening(route, early):
     for copies in permutations([opening, *replies]):
         recommender = route(list(copies))
         assert [one.post_id for one in recommender.thread("o")] == ["o", "r", "s"]
-        assert (recommender.conversation("o").title, recommender.conversation("o").starter) == ("The question", "troll")
+        assert (recommender.conversation("o").title, recommender.conversation("o").starter) == (
+            "The question",
+            "troll",
+        )
         recommender.mute("founder", "troll")
         assert recommender.recommend("founder") == []
 
@@ -249,9 +291,34 @@ def test_forget_leaves_no_id_handle_title_or_text(kind, linked_by, when, tmp_pat
     url = "https://example.org/t/quokka-troubles/7/"
     own = {"conversation_id": id_of(1)} if linked_by == "conversation_id" else {}
     posts = [
-        post(id_of(1), user, 1, "xylophagous " * 9, title="Quokka troubles", author_name="Zebedee", url=url, **own),
-        post("r1", "bo", 2, "their own words", title="Re: Quokka troubles", url=url + "2", **{linked_by: id_of(1)}),
-        post(id_of(2), user, 3, "xylophagous", title="Quokka troubles", author_name="Zebedee", **{linked_by: id_of(1)}),
+        post(
+            id_of(1),
+            user,
+            1,
+            "xylophagous " * 9,
+            title="Quokka troubles",
+            author_name="Zebedee",
+            url=url,
+            **own,
+        ),
+        post(
+            "r1",
+            "bo",
+            2,
+            "their own words",
+            title="Re: Quokka troubles",
+            url=url + "2",
+            **{linked_by: id_of(1)},
+        ),
+        post(
+            id_of(2),
+            user,
+            3,
+            "xylophagous",
+            title="Quokka troubles",
+            author_name="Zebedee",
+            **{linked_by: id_of(1)},
+        ),
         post("r2", "cy", 4, "more words", title="Quokka troubles", **(own or {"parent_id": id_of(2)})),
     ]
     recommender = fitted(*posts if when == "after" else ())
@@ -264,21 +331,32 @@ def test_forget_leaves_no_id_handle_title_or_text(kind, linked_by, when, tmp_pat
     for model in recommender, reloaded(recommender, tmp_path).fit(chimein.read([FIRST, *posts])):
         (found,) = (one for one in model.recommend("stranger") if one.conversation_id != "first")
         assert [one.text for one in model.thread(id_of(1))] == ["their own words", "more words"]
-        said = f"{found} {model.conversation(found.conversation_id)} {model.words.summary(100).rows()}".lower()
+        said = (
+            f"{found} {model.conversation(found.conversation_id)} {model.words.summary(100).rows()}".lower()
+        )
         for trace in "zebedee", "quokka", "xylophag":
             assert trace not in every_byte(model, tmp_path) + said
-        assert when != "after" or found.conversation_id not in [one.conversation_id for one in model.recommend("dee")]
+        assert when != "after" or found.conversation_id not in [
+            one.conversation_id for one in model.recommend("dee")
+        ]
 
 
 def test_forgetting_one_who_replied_leaves_the_starters_title():
-    recommender = fitted(*(post(name, author, i, conversation_id="c", title="Ada's") for i, (name, author) in enumerate([("a", "ada"), ("b", "bo"), ("d", "cy")], 1)))
+    recommender = fitted(
+        *(
+            post(name, author, i, conversation_id="c", title="Ada's")
+            for i, (name, author) in enumerate([("a", "ada"), ("b", "bo"), ("d", "cy")], 1)
+        )
+    )
     recommender.forget("bo")
     assert held(recommender, "title") == [("a", "Ada's"), ("d", "Ada's")]
 
 
 @pytest.mark.parametrize("year", [2026, 2999])
 def test_one_wild_date_does_not_move_now(route, year):
-    recommender = route([*(post(f"p{i}", minute=i) for i in range(1, 9)), post("wild") | {"created_at": START.replace(year)}])
+    recommender = route(
+        [*(post(f"p{i}", minute=i) for i in range(1, 9)), post("wild") | {"created_at": START.replace(year)}]
+    )
     assert len(recommender) == 10 and recommender.editor.snapshot.index.newest == at(8).timestamp()
 
 

@@ -14,7 +14,9 @@ def pairs(entries):
     return tuple(np.array([entry[at] for entry in entries], np.int32) for at in (0, 3))
 
 
-@given(st.lists(st.tuples(ADDED, st.sets(st.integers(0, 40))), max_size=8), st.integers(0, 5), st.integers(0, 60))
+@given(
+    st.lists(st.tuples(ADDED, st.sets(st.integers(0, 40))), max_size=8), st.integers(0, 5), st.integers(0, 60)
+)
 def test_every_version_equals_sorted_lists_whatever_came_after(steps, time, order):
     items = np.zeros(100, ITEM)
     versions, row = [(Timelines.empty(items), [])], 0
@@ -35,4 +37,6 @@ def test_every_version_equals_sorted_lists_whatever_came_after(steps, time, orde
             assert timelines[key].tolist() == timelines.compacted()[key].tolist() == rows
             assert timelines.latest(key, 2).tolist() == rows[-2:]
             assert timelines.firsts(np.array([key])).tolist() == (rows[:1] or [-1])
-            assert timelines.count(key, Moment(float(time), order)) == sum(e[:2] < (time, order) for e in expected)
+            assert timelines.count(key, Moment(float(time), order)) == sum(
+                e[:2] < (time, order) for e in expected
+            )

@@ -36,7 +36,10 @@ def test_document_terms_follow_an_edit_and_leave_the_earlier_version_alone(build
     later = first.following(writer.index)
 
     def contents(documents):
-        return [[(documents.terms[t], share) for t, share in documents[row].tolist()] for row in documents.index.shown]
+        return [
+            [(documents.terms[t], share) for t, share in documents[row].tolist()]
+            for row in documents.index.shown
+        ]
 
     opening = [("shader", approx(2 / 3)), ("#gl", approx(1 / 3))]
     assert (contents(first), contents(later)) == ([opening, [("shader", 1)]], [opening, [("vulkan", 1)]])
@@ -65,7 +68,10 @@ def test_a_moment_sees_nothing_later(community, with_follows):
 
 
 def test_learning_reads_only_the_rows_before(community):
-    whole, past = IndexWriter.of(community).index, IndexWriter.of(community.subset(np.arange(800) < 500)).index
+    whole, past = (
+        IndexWriter.of(community).index,
+        IndexWriter.of(community.subset(np.arange(800) < 500)).index,
+    )
     learned, expected = (learn(index, before=500, seed=0) for index in (whole, past))
     assert (learned.vocabulary.terms, learned.weights.tolist()) == (
         expected.vocabulary.terms,

@@ -242,8 +242,18 @@ def test_allow_exclude_and_channels_work_wherever_conversations_are_listed(fitte
         assert {fitted.conversation(one).channel for one in listed(channels=[channel])} == {channel}
 
 
-@pytest.mark.parametrize(("module", "name", "job"), [(fitting, "boost", "refit"), (modelfile, "pack", "save"), (editor.Snapshot, "of", "save"), (batches, "_row", "digest")])
-def test_feeds_are_answered_in_the_middle_of_a_long_job(recommender, say, monkeypatch, tmp_path, module, name, job):
+@pytest.mark.parametrize(
+    ("module", "name", "job"),
+    [
+        (fitting, "boost", "refit"),
+        (modelfile, "pack", "save"),
+        (editor.Snapshot, "of", "save"),
+        (batches, "_row", "digest"),
+    ],
+)
+def test_feeds_are_answered_in_the_middle_of_a_long_job(
+    recommender, say, monkeypatch, tmp_path, module, name, job
+):
     say("ada")
     expected, answered, original = recommender.recommend("bo"), [], getattr(module, name)
 

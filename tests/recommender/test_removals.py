@@ -157,7 +157,9 @@ def test_words_of_removed_posts_are_quoted_nowhere_and_form_no_topic(recommender
     if removal == "mark":
         recommender.observe([{"post_id": name, "deleted": True} for name in secrets])
     else:
-        for name in {"hide": ["ward"], "delete": secrets, "forget": ["patient0", "patient1", "patient2"]}[removal]:
+        for name in {"hide": ["ward"], "delete": secrets, "forget": ["patient0", "patient1", "patient2"]}[
+            removal
+        ]:
             getattr(recommender, removal)(name)
     assert not any(word in said() for word in words.split())
     learned = recommender.refit().editor.snapshot.fitted

@@ -103,6 +103,8 @@ def test_signals_equal_a_count_in_the_table(past, editor_of, row):
 
 def test_every_signal_is_finite_and_says_something(past, editor_of):
     editor = editor_of(past)
-    values = examples.conversation_examples(editor.snapshot, examples.reply_rows(editor.snapshot.index, 0)[::10], seed=0).values
+    values = examples.conversation_examples(
+        editor.snapshot, examples.reply_rows(editor.snapshot.index, 0)[::10], seed=0
+    ).values
     assert np.isfinite(values).all()
     assert [name for name, column in zip(SIGNALS, values.T, strict=True) if np.ptp(column) == 0] == []

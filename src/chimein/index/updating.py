@@ -49,7 +49,7 @@ class Updater:
         for number in set(edited) - places.keys():
             posts[number], row = self._log[number], index.posts[self.row_of(number)]
             places[number] = Position(
-                index.conversations[row.conversation], row.micros, row.parent, row.reply
+                index.conversations[row["conversation"]], row["micros"], row["parent"], row["reply"]
             )
             answers.update(self._log.replies_to(posts[number].post_id))
         numbers = sorted(places)
@@ -120,8 +120,8 @@ class Updater:
                     self._log.field(self._log.entry_of(number), "conversation_id"),
                 )
                 replies.append(False)
-                labels.append(index.conversations[row.conversation])
-                links.append((NOBODY, 0, _hashed(named), False, row.micros))
+                labels.append(index.conversations[row["conversation"]])
+                links.append((NOBODY, 0, _hashed(named), False, row["micros"]))
                 continue
             replies.append(parents[number] != NOBODY or post.parent_id not in (None, *NO_PARENT))
             labels.append(label_of(post, replies[-1]))

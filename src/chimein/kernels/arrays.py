@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -14,5 +15,9 @@ Records = NDArray[Any]
 
 
 def record(**fields: DTypeLike) -> np.dtype[Any]:
-    """A structured type whose fields are attributes, in compiled and in plain Python code alike."""
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+    """A structured type whose fields are attributes in a kernel, compiled or not.
+
+    Other code reads them by name. Python can use attributes only on `np.record`, which is much slower.
+    """
+    plain = np.dtype(list(fields.items()), align=True)
+    return np.dtype((np.record, plain)) if numba.config.DISABLE_JIT else plain

@@ -17,7 +17,7 @@ TITLE_LENGTH = 100
 PROFILE_POSTS = 200
 BROWSED_POSTS = 50_000
 """How far back `members` and `latest` look."""
-_MOST_SUMMARIES = 10_000
+_MOST_SUMMARIES = 2_000
 
 
 def conversation(snapshot: Snapshot, conversation_id: str) -> Conversation:
@@ -42,7 +42,9 @@ def summary(snapshot: Snapshot, number: int) -> Conversation:
         people=_distinct(authors),
         started_at=time_at(int(index.posts["micros"][rows[0]])),
         last_activity=time_at(int(index.posts["micros"][rows[-1]])),
-        closed=is_closed(snapshot.view, number, ALWAYS),
+        closed=is_closed(
+            index.by_conversation.view, index.withheld.view, snapshot.exclusions, number, ALWAYS
+        ),
         topic=snapshot.topics.topic_of(rows[0]),
     )
     if len(snapshot.summaries) < _MOST_SUMMARIES:
@@ -67,9 +69,9 @@ def thread(snapshot: Snapshot, conversation_id: str, offset: int, limit: int) ->
         found.append(
             ThreadPost(
                 post.post_id,
-                post.parent_id if placed.reply else None,
+                post.parent_id if placed["reply"] else None,
                 *named,
-                time_at(int(placed.micros)),
+                time_at(int(placed["micros"])),
                 post.text or "",
                 post.url,
                 labels.topic_of(row),

@@ -46,11 +46,10 @@ class Editor:
         with self._changing() as removals:
             name, index = stored_id(conversation_id, removals), self.writer.index
             _put(removals.closed, name, closed)
-            number, view = (
-                index.conversations.find(name),
-                self.snapshot.view._replace(exclusions=Exclusions()),
+            number, lines = index.conversations.find(name), (index.by_conversation.view, index.withheld.view)
+            by_site = index.by_conversation.count(number) > 0 and is_closed(
+                *lines, Exclusions(), number, ALWAYS
             )
-            by_site = index.by_conversation.count(number) > 0 and is_closed(view, number, ALWAYS)
             _put(removals.reopened, name, by_site and not closed)
             self._exclusions = self._exclusions.with_closing(removals, index, name)
 

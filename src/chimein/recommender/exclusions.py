@@ -32,6 +32,9 @@ class Exclusions(NamedTuple):
             _sorted(_pair(members, user, members, author) for user, author in mutes),
         )
 
+    def closes_as(self, other: "Exclusions") -> bool:
+        return self.closed is other.closed and self.reopened is other.reopened
+
     def with_closing(self, removals: Removals, index: Index, conversation_id: str) -> "Exclusions":
         """In step with what `removals` now says of one conversation. So are the two methods below."""
         number = index.conversations.add(conversation_id)

@@ -1,6 +1,6 @@
 """Everything that an answer is computed from. It never changes, so a reader takes one and needs no lock."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -42,8 +42,8 @@ class Snapshot:
     documents: DocumentTerms
     topics: PostTopics
     exclusions: Exclusions
-    summaries: dict[int, Conversation] = field(default_factory=dict, init=False)
-    """Those that have been asked for, by conversation."""
+    summaries: dict[int, Conversation] = field(default_factory=dict)
+    """Those that have been asked for, by conversation. It only saves work."""
 
     @classmethod
     def of(cls, index: Index, fitted: Fitted, exclusions: Exclusions) -> "Snapshot":
@@ -52,10 +52,17 @@ class Snapshot:
 
     def following(self, index: Index, exclusions: Exclusions) -> "Snapshot":
         """The snapshot of a later version of the index."""
-        if index is self.index:
-            return replace(self, exclusions=exclusions)
-        documents = self.documents.following(index)
-        return Snapshot(self.fitted, documents, self.topics.following(documents), exclusions)
+        documents, topics, summaries = self.documents, self.topics, self.summaries.copy()
+        if index is not self.index:
+            documents = documents.following(index)
+            topics = topics.following(documents)
+        if index.log is not self.index.log or not exclusions.closes_as(self.exclusions):
+            summaries.clear()
+        elif summaries and len(added := index.posts[len(self.index.rows) :]):
+            left = index.posts["conversation"][index.retired.array[len(self.index.retired) :]]
+            for conversation in {*added["conversation"].tolist(), *left.tolist()}:
+                summaries.pop(conversation, None)
+        return Snapshot(self.fitted, documents, topics, exclusions, summaries)
 
     @property
     def index(self) -> Index:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chimein.ids import NOBODY
-from chimein.index import Moment, Timeline, just_before, latest_row, row_at, time_at, timeline
+from chimein.index import Moment, Timeline, TimelinesView, just_before, latest_row, row_at, time_at, timeline
 from chimein.kernels import Ints, Longs, Records, contains, inlined, kernel, step
 from chimein.recommender.exclusions import Exclusions
 from chimein.recommender.view import SnapshotView
@@ -65,12 +65,15 @@ def may_show(
         or not (criteria.any_channel or contains(criteria.channels, opening.channel))
         or not (criteria.any_conversation or contains(criteria.allowed, conversation))
         or contains(criteria.excluded, conversation)
-        or (not criteria.closed and is_closed(snapshot, conversation, moment))
+        or (
+            not criteria.closed
+            and is_closed(index.by_conversation, index.withheld, snapshot.exclusions, conversation, moment)
+        )
     ):
         return False
     if criteria.unanswered:
         # If the real opening post is missing, this one answers it.
-        if opening.reply or _first_row(snapshot, thread) != row_at(thread, 0):
+        if opening.reply or _first_row(snapshot.index.withheld, thread) != row_at(thread, 0):
             return False
         for position in range(1, thread.length):
             post = posts[row_at(thread, position)]
@@ -100,19 +103,23 @@ def may_invite(snapshot: SnapshotView, member: int, thread: Timeline, moment: Mo
 
 
 @step
-def is_closed(snapshot: SnapshotView, conversation: int, moment: Moment) -> bool:
+def is_closed(
+    threads: TimelinesView, withheld: TimelinesView, exclusions: Exclusions, conversation: int, moment: Moment
+) -> bool:
     """By `close`, or by its first or latest post. Removing that post does not open it."""
-    if contains(snapshot.exclusions.closed, conversation):
+    if contains(exclusions.closed, conversation):
         return True
-    posts = snapshot.index.posts
-    thread = timeline(snapshot.index.by_conversation, conversation, moment)
-    removed = timeline(snapshot.index.withheld, conversation, moment)
+    posts, thread, removed = (
+        threads.items,
+        timeline(threads, conversation, moment),
+        timeline(withheld, conversation, moment),
+    )
     closed = posts[row_at(thread, 0)].closed or posts[latest_row(thread, 0)].closed
     if removed.length and not closed:
         last = posts[latest_row(removed, 0)]
-        closed = posts[_first_row(snapshot, thread)].closed
+        closed = posts[_first_row(withheld, thread)].closed
         closed = closed or (last.closed and last.time >= time_at(thread, thread.length - 1))
-    return bool(closed) and not contains(snapshot.exclusions.reopened, conversation)
+    return bool(closed) and not contains(exclusions.reopened, conversation)
 
 
 @inlined
@@ -150,17 +157,15 @@ def _is_kept_from(snapshot: SnapshotView, member: int, thread: Timeline) -> bool
         len(exclusions.muted) > 0
         and (
             has_pair(exclusions.muted, member, opening.author)
-            or has_pair(exclusions.muted, member, posts[_first_row(snapshot, thread)].author)
+            or has_pair(exclusions.muted, member, posts[_first_row(snapshot.index.withheld, thread)].author)
         )
     )
 
 
 @step
-def _first_row(snapshot: SnapshotView, thread: Timeline) -> int:
+def _first_row(withheld: TimelinesView, thread: Timeline) -> int:
     """The row of the conversation's first post, removed ones included."""
     first = row_at(thread, 0)
-    opening = snapshot.index.posts[first]
-    removed = timeline(
-        snapshot.index.withheld, opening.conversation, just_before(opening.time, opening.order)
-    )
+    opening = withheld.items[first]
+    removed = timeline(withheld, opening.conversation, just_before(opening.time, opening.order))
     return row_at(removed, 0) if removed.length else first

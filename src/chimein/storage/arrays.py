@@ -30,16 +30,17 @@ class Column:
 
     def extended(self, rows: NDArray[Any]) -> "Column":
         """A version with `rows` at the end, at an amortised constant cost for each."""
+        taken = len(self.array)
         if not len(rows):
             return self
-        if not len(self):
+        if not taken:
             return Column(np.ascontiguousarray(rows, self.array.dtype))
-        buffer, longest, size = self.buffer, self._longest, len(self) + len(rows)
-        if buffer is None or size > len(buffer) or longest not in ([], [len(self)]):
+        buffer, longest, size = self.buffer, self._longest, taken + len(rows)
+        if buffer is None or size > len(buffer) or longest not in ([], [taken]):
             # The system commits no memory to spare rows until they are written.
             buffer, longest = np.zeros((2 * size, *self.array.shape[1:]), self.array.dtype), []
-            buffer[: len(self)] = self.array
-        buffer[len(self) : size], longest[:] = rows, [size]
+            buffer[:taken] = self.array
+        buffer[taken:size], longest[:] = rows, [size]
         return Column(buffer[:size], buffer, longest)
 
     def checked(self, dtype: DTypeLike, *shape: int | None, within: range | None = None) -> "Column":

@@ -70,7 +70,9 @@ def _from_columns(
     noun, source = kind.__name__.lower(), f"the table of {layout.rows}"
     roles = layout.match(columns.names, {}, source, required=())
     key_of = {role: columns.names[at] for role, at in roles.items()}
-    if key_of.get("author") == "author_name" and not roles.keys() >= set(_OF_A_NEW_POST):
+    if key_of.get("author") == "author_name" and (
+        "edited_at" in roles or not roles.keys() >= {*_OF_A_NEW_POST}
+    ):
         roles["author_name"] = roles.pop("author")  # An edit of the handle does not change the author.
         del key_of["author"]
     for role in layout.keys:
