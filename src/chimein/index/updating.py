@@ -65,11 +65,10 @@ class Updater:
             return index
         start, old = len(index.rows), old[old != NOBODY]
         conversations = np.append(new["conversation"], index.posts["conversation"][old])
-        starters = starters_of(index, conversations)
-        index = self._refiled(index, old, new, [posts[number] for number in new["order"].tolist()])
-        index = self._readdressed(
-            index, start, answers, conversations[starters_of(index, conversations) != starters]
-        )
+        before, index = index, self._refiled(index, old, new, [posts[n] for n in new["order"].tolist()])
+        if len(old) or answers or (index.by_conversation.firsts(conversations) >= start).any():
+            restarted = conversations[starters_of(index, conversations) != starters_of(before, conversations)]
+            index = self._readdressed(index, start, answers, restarted)
         rows = np.arange(start, len(index.rows), dtype=np.int32)
         return addressed(index, rows, self._rows_of(index.posts["parent"][start:].tolist()))
 

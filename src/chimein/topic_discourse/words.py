@@ -46,7 +46,7 @@ class WordModel:
     def modes(self) -> int:
         return len(self.mode_posts)
 
-    @property
+    @cached_property
     def topic_share(self) -> Floats:
         """[K]: each topic's share of the community's posts."""
         return _normalised(self.topic_posts + 1)
