@@ -372,3 +372,21 @@ def test_a_new_post_needs_its_fields_and_an_edit_does_not():
     with pytest.raises(ChimeinError, match="post 1: text is missing"):
         recommender.observe({"post_id": "b", "author": "bo", "created_at": at(2), "txt": "misspelt"})
     assert held(recommender, "likes") == [("a", 3)]
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_subject_that_a_forgotten_member_changed_leaves_the_replies_too(first):
+    titles = ["Ada's", "Re: Ada's", "Quokkas (was Ada's)", "Re: Quokkas (was Ada's)"]
+    posts = [post("a", title=titles[0]), post("b", "zed", 2, parent_id="a", title=titles[1])]
+    posts += [
+        post("c", "zed", 3, parent_id="b", title=titles[2]),
+        post("d", "bo", 4, parent_id="c", title=titles[3]),
+    ]
+    posts += [post("e", "bo", 5, parent_id="b", title=titles[1])]
+    recommender = fitted()
+    if first:
+        recommender.forget("zed")
+    for each in posts:
+        recommender.observe(each)
+    recommender.forget("zed")
+    assert held(recommender, "title") == [("a", titles[0]), ("d", None), ("e", titles[1])]

@@ -4,7 +4,8 @@ An id that holds their name becomes an alias, a digest of it, so that replies st
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 
 import polars as pl
 from msgspec.structs import replace
@@ -32,8 +33,8 @@ def stored_id(name: str, removals: Removals) -> str:
     return alias(name) if hides else name
 
 
-def without_forgotten(post: Post, removals: Removals, opens: bool) -> Post:
-    """`post` as it may be kept. `opens` says that it is the first of its conversation."""
+def without_forgotten(post: Post, removals: Removals, opening_of: Callable[[Post], Post | None]) -> Post:
+    """`post` as it may be kept. `opening_of` gives its conversation's first post, if that is an earlier one."""
     if not removals.forgotten:
         return post
     ids = {field: name and stored_id(name, removals) for field in _IDS for name in [getattr(post, field)]}
@@ -47,10 +48,13 @@ def without_forgotten(post: Post, removals: Removals, opens: bool) -> Post:
         ):
             post.url = None
         return post
+    opening = opening_of(post)
     if pattern := _pattern([owner, post.author_name]):
-        named = _IDS[:2] if opens else _IDS[:1]
+        named = _IDS[:2] if opening is None else _IDS[:1]
         ids |= {field: alias(name) for field in named if (name := ids[field]) and re.search(pattern, name)}
-    title = _title_digest(post.title) if opens and post.title else None
+    title = _title_digest(post.title) if post.title else None
+    if opening is not None and title == _title_digest(opening.title or ""):  # It is the starter's.
+        title = None
     return replace(tombstone(post), **ids, author=None, owner=None, forgotten=True, title=title)
 
 
@@ -60,7 +64,8 @@ def remember(post: Post, removals: Removals) -> None:
         names = post.post_id, post.conversation_id or ""
         removals.aliases.update(name for name in names if name.startswith(_ALIAS))
         for conversation in (post.conversation_id or post.post_id, "") if post.title else ():
-            removals.titles[conversation, post.title or ""] = micros(post.created_at)
+            key, written = (conversation, post.title or ""), micros(post.created_at)
+            removals.titles[key] = min(written, removals.titles.get(key, written))
 
 
 def forgetting(records: pl.DataFrame, removals: Removals, users: Collection[str] = ()) -> dict[int, Post]:
@@ -73,15 +78,19 @@ def forgetting(records: pl.DataFrame, removals: Removals, users: Collection[str]
     owners, placed = owners_in(records), place(records, removals.hidden)
     gone = [user for user in owners.drop_nulls().unique() if removals.is_forgotten(user)]
     own = owners.is_in(gone).fill_null(False)
-    order = pl.DataFrame({"conversation": placed.conversation_id, "time": placed.time})
-    opens = order.select(pl.col("time").rank("ordinal").over("conversation") == 1).to_series().to_numpy()
+    order = pl.DataFrame({"conversation": placed.conversation_id, "time": placed.time}).with_row_index()
+    first = order.select(pl.col("index").get(pl.col("time").arg_min()).over("conversation")).to_series()
     changed = {}
 
     def screen(rows: pl.Series) -> None:
         for row, post in zip(rows.arg_true(), posts_in(records.filter(rows)), strict=True):
-            if (kept := without_forgotten(post, removals, opens[row])) != post:
+            kept = without_forgotten(post, removals, partial(opening_at, row))
+            if kept != post:
                 changed[row] = kept
                 remember(kept, removals)
+
+    def opening_at(row: int, _: Post) -> Post | None:
+        return None if first[row] == row else Post(*records.row(first[row]))
 
     screen(own)
     # An id may be theirs if no post of another member has it: it is missing, or its author is.

@@ -43,8 +43,8 @@ class Log:
         height = self._table.height
         return self._table.cell(entry, name) if entry < height else getattr(self._tail[entry - height], name)
 
-    def take(self, entries: NDArray[np.int32]) -> pl.DataFrame:
-        return gathered(pl.concat([self._table.frame(), table_of(self._tail[:])]), entries)
+    def take(self, entries: NDArray[np.int32], names: Collection[str] | None = None) -> pl.DataFrame:
+        return gathered(pl.concat([self._table.frame(names), table_of(self._tail[:])]), entries)
 
     def entry_of(self, number: int) -> int:
         """The post's latest entry."""

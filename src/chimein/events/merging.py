@@ -38,7 +38,7 @@ def merged(known: Post | None, new: Post) -> Post:
     """The post once another copy has come. Copies with different `edited_at` may come in any order."""
     if new.public is False and not new.erased:
         new = Post(**{name: getattr(new, name) for name in _MARK}, erased=True)
-    if known is None:
+    if known is None or known == new:
         return new
     if known.forgotten or new.forgotten:
         return known if known.forgotten or owner_of(known) else new

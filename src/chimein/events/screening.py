@@ -20,10 +20,14 @@ class Screening:
     """Posts merged with the log's, and not yet written to it."""
 
     def __init__(
-        self, log: Log, removals: Removals, opens: Callable[[Post], bool], latest: Callable[[], int]
+        self,
+        log: Log,
+        removals: Removals,
+        opening_of: Callable[[Post], Post | None],
+        latest: Callable[[], int],
     ) -> None:
-        """`opens` tells whether a post would be its conversation's first; `latest`, the newest one's time."""
-        self._log, self._removals, self._opens, self._latest = log, removals, opens, latest
+        """`opening_of` is as for `without_forgotten`, and `latest` gives the newest post's time."""
+        self._log, self._removals, self._opening_of, self._latest = log, removals, opening_of, latest
         self.merged: dict[str, Post] = {}
 
     def add(self, events: Events) -> list[Post]:
@@ -31,7 +35,7 @@ class Screening:
         removals, lacking, kept = self._removals, dict(reversed(events.partial)), []
         pending = ChainMap[str, Post]({}, self.merged)
         for position, (given, dated) in enumerate(zip(events.posts, self._dated(events), strict=True)):
-            copy = without_forgotten(dated, removals, bool(removals.forgotten) and self._opens(dated))
+            copy = without_forgotten(dated, removals, self._opening_of)
             remember(copy, removals)
             number = self._log.find(copy.post_id)
             known = pending.get(copy.post_id) or (None if number == NOBODY else self._log[number])

@@ -10,6 +10,7 @@ import polars as pl
 from chimein.community import Community
 from chimein.events import clock
 from chimein.events.log import Log
+from chimein.events.merging import OUTLINE
 from chimein.events.schema import Post, times_at
 from chimein.events.threads import as_shown
 from chimein.ids import Ids
@@ -132,15 +133,18 @@ class Index:
         own = self.by_author.latest(member, 1)
         return (self.field(own[0], "author_name") if len(own) else None) or self.members[member]
 
-    def community(self, *, hidden: bool = False) -> Community:
-        """The posts that may be shown, and the follows. With `hidden`, those in hidden conversations too."""
+    def community(self, *, hidden: bool = False, content: bool = True) -> Community:
+        """The posts that may be shown, and the follows. With `hidden`, those in hidden conversations too.
+
+        Without `content`, their text may be left out, which saves a copy of it.
+        """
         posts = self.posts[self.shown]
         if hidden:
             others = self.posts[self.withheld.compacted().view.rows]
             posts = np.concatenate([posts, others[others["status"] == HIDDEN]])
             posts = posts[np.lexsort((posts["order"], posts["micros"]))]
         records, names = (
-            self.log.take(posts["entry"]),
+            self.log.take(posts["entry"], None if content else OUTLINE),
             pl.Series(self.conversations.since(0), dtype=pl.String),
         )
         table = as_shown(

@@ -74,7 +74,7 @@ class IndexWriter:
         return row if row != NOBODY and self.index.posts["status"][row] == SHOWN else NOBODY
 
     def screening(self) -> Screening:
-        return Screening(self.log, self.removals, self._opens, self._latest)
+        return Screening(self.log, self.removals, self._opening_of, self._latest)
 
     def observe(self, events: Events) -> None:
         """Apply all of `events`, or none if one is bad."""
@@ -178,11 +178,17 @@ class IndexWriter:
         if (added := self.index.follows.adding(follows, self.index.members)) is not self.index.follows:
             self.index = replace(self.index, follows=added)
 
-    def _opens(self, post: Post) -> bool:
-        first = self.index.by_conversation.between(self.index.conversations.find(post.conversation_id), 0, 1)
-        return (
-            post.parent_id is None and not (self.index.posts["micros"][first] < micros(post.created_at)).any()
+    def _opening_of(self, post: Post) -> Post | None:
+        index, parent = self.index, self._updater.row_of(self.log.find(post.parent_id))
+        key = (
+            index.conversations.find(post.conversation_id)
+            if parent == NOBODY
+            else index.posts["conversation"][parent]
         )
+        for row in index.by_conversation.between(key, 0, 1):
+            if post.parent_id is not None or index.posts["micros"][row] < micros(post.created_at):
+                return index.post(row)
+        return None if post.parent_id is None else Post(post.parent_id)
 
     def _latest(self) -> int:
         return int(self.index.posts["micros"][self.index.everything.latest(0, 1)].max(initial=UNDATED))

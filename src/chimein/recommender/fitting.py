@@ -24,7 +24,7 @@ ROUNDS = 10
 
 def fit(index: Index, removals: Removals, topics: int, seed: int, without: Collection[str]) -> Snapshot:
     """Learn from the posts that a snapshot of the index shows."""
-    community = index.community()
+    community = index.community(content=False)
     early = int(len(community) * EARLY_SHARE)
 
     def words_of(count: int, start: WordModel | None = None) -> WordModel:
