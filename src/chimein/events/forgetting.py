@@ -34,7 +34,7 @@ def stored_id(name: str, removals: Removals) -> str:
 
 
 def without_forgotten(post: Post, removals: Removals, opening_of: Callable[[Post], Post | None]) -> Post:
-    """`post` as it may be kept. `opening_of` gives its conversation's first post, if that is an earlier one."""
+    """`post` as it may be kept. `opening_of` gives the first post of its conversation, if that is another."""
     if not removals.forgotten:
         return post
     ids = {field: name and stored_id(name, removals) for field in _IDS for name in [getattr(post, field)]}
