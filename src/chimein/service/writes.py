@@ -5,14 +5,14 @@ import inspect
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
-from pydantic import WithJsonSchema
+from pydantic import WithJsonSchema, create_model
 
 from chimein.recommender import Recommender
 from chimein.service import records
 from chimein.service.databases import PATIENCE, StoreError
 from chimein.service.events import ACTIONS, REQUESTS, Event
 from chimein.service.follower import Follower
-from chimein.service.schemas import Written
+from chimein.service.schemas import Id, Strict, Time, Written
 
 
 def routes(follower: Follower) -> APIRouter:
@@ -32,15 +32,30 @@ def routes(follower: Follower) -> APIRouter:
         A new post needs post_id, author, created_at and text. An edit needs only post_id.
         """
         with records.located():
-            given: dict[str, Any] = dict(body)
-            return await write(
-                [Event(kind, {name: given[name] for name in given if given[name] is not None})]
-            )
+            return await write(records.events_in(batch, "post"))
 
-        meaning = inspect.getdoc(getattr(Recommender, kind))
-        router.post(f"/{kind}", name=kind, description=meaning, status_code=202 if kind in REQUESTS else 200)(
-            act
-        )
+    @router.post("/follows")
+    async def follows(batch: Annotated[Any, WithJsonSchema(records.schema_of("follow")), Body()]) -> Written:
+        """Add one follow or a list of them."""
+        with records.located():
+            return await write(records.events_in(batch, "follow"))
+
+    @router.post("/refit", status_code=202)
+    async def refit() -> Written:
+        """Ask for a new model. It is serving once `model_position` in /v1/status reaches `position`."""
+        return await write([Event("refit", {})])
+
+    def add_action(kind: str) -> None:
+        fields: dict[str, Any] = dict.fromkeys(ACTIONS[kind], (Id, ...))
+        if kind == "unfollow":
+            fields["at"] = Time | None, None
+        shape = create_model(kind.title(), __base__=Strict, **fields)
+
+        async def act(body: shape) -> Written:  # type: ignore[valid-type]
+            return await write([Event(kind, {name: value for name, value in dict(body).items() if value})])
+
+        meaning, status = inspect.getdoc(getattr(Recommender, kind)), 202 if kind in REQUESTS else 200
+        router.post(f"/{kind}", name=kind, description=meaning, status_code=status)(act)
 
     for kind in ACTIONS:
         add_action(kind)
