@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import httpx
+import psycopg
 
 CHIMEIN = [sys.executable, "-c", "from chimein.cli import main; main()"]
 
@@ -67,7 +68,13 @@ class Service:
         return self.http.post(f"/v1/{path}", json=body).raise_for_status().json()
 
     def await_refit(self) -> None:
-        wait_for(lambda: not self.ask("status")["refitting"])
+        def has_ended() -> bool:
+            status = self.ask("status")
+            if status["refit_error"]:
+                raise RuntimeError(f"the refit failed: {self.log.read_text()}")
+            return not status["refitting"]
+
+        wait_for(has_ended)
 
     def _port(self) -> str | None:
         if self.process.poll() is not None:
@@ -110,6 +117,14 @@ class Postgres:
         self.run("createdb", "-h", self.folder, f"store{self._databases}")
         user = f"{self._user}@" if self._user else ""
         return f"postgresql://{user}/store{self._databases}?host={self.folder}"
+
+    def files_of(self, address: str) -> list[Path]:
+        """Those of one database's tables."""
+        with psycopg.connect(address) as connection:
+            (oid,) = connection.execute(
+                "SELECT oid FROM pg_database WHERE datname = current_database()"
+            ).fetchone()
+        return list((self.folder / f"data/base/{oid}").iterdir())
 
     def run(self, program: str, *arguments: object) -> None:
         command = [f"{self.programs()}/{program}", *map(str, arguments)]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import zipfile
 
 import numpy as np
@@ -104,7 +105,7 @@ def test_a_failed_save_leaves_the_old_file(model, path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     saved = path.read_bytes()
-    monkeypatch.setattr(np, "save", full_disk)
+    monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(OSError, match="No space"):
         model.save(path)
     assert path.read_bytes() == saved and list(path.parent.iterdir()) == [path]

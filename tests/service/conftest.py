@@ -1,6 +1,9 @@
+import io
+import zipfile
 from datetime import UTC, datetime
 from itertools import count
 
+import polars as pl
 import pytest
 
 from benchmarks.servers import Postgres, Service
@@ -37,6 +40,17 @@ def address(request, tmp_path):
     if request.param == "sqlite":
         return str(tmp_path / "chimein.db")
     return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture(scope="session")
+def unpacked():
+    def every_byte(model):
+        """Those of a model file, and of the tables packed in it, in lower case."""
+        with zipfile.ZipFile(io.BytesIO(model)) as archive:
+            tables = [pl.read_parquet(archive.read(n)) for n in archive.namelist() if n.endswith(".parquet")]
+        return (model + "".join(table.write_csv() for table in tables).encode()).lower()
+
+    return every_byte
 
 
 @pytest.fixture(scope="session")

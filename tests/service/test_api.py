@@ -69,7 +69,7 @@ def test_records_are_read_as_sites_send_them(service):
         "/v1/posts", content=body, headers={"Content-Type": "application/json"}
     ).raise_for_status()
     (post,) = service.ask("thread", conversation_id="9001")["posts"]
-    assert (post["author"], post["text"]) == (None, "cut ?")
+    assert (post["author"], post["text"]) == (None, "cut \ufffd")
     assert abs((datetime.fromisoformat(post["created_at"]) - datetime.now(UTC)).total_seconds()) < 60
 
 
@@ -92,11 +92,36 @@ def test_filters(service):
     assert service.tell("recommendations", {"user": "bo", "allow": []}) == []
 
 
+@pytest.mark.parametrize("route", ["recommendations", "similar", "conversations"])
+def test_every_list_of_conversations_can_be_narrowed(service, route):
+    about = {"conversation_id": "c9"} if route == "similar" else {}
+    query = {"k": 100} | ({"user": "bo"} if route == "recommendations" else about)
+    found = service.ask(route, **query)
+    channels = {item["conversation_id"]: item.get("conversation", item)["channel"] for item in found}
+    first, second, *_ = filter(channels.get, channels)
+    for ask in (
+        (lambda **more: service.ask(route, **query, **more)),
+        lambda **more: service.tell(route, query | more),
+    ):
+        rest = ids(ask(exclude=[first, second]))
+        assert rest and not {first, second} & set(rest)
+        within = ask(channels=[channels[first]])
+        assert {item.get("conversation", item)["channel"] for item in within} == {channels[first]}
+        assert ask(channels=["no such channel"]) == []
+    assert ids(service.tell(route, query | {"allow": [second]})) == [second]
+    assert service.tell(route, query | {"allow": []}) == []
+
+
+def test_times_in_a_query_may_be_numbers(service):
+    assert service.ask("recommendations", user="bo", active_since=0, at=round(time.time() * 1000))
+
+
 @pytest.mark.parametrize(
     ("action", "undo"),
     [
-        ("dismiss", None),
-        ("delete", None),
+        ("dismiss", "undismiss"),
+        ("delete", "undelete"),
+        ("hide", "unhide"),
         ("mute", "unmute"),
         ("block", "unmute"),
         ("hide", "reopen"),
@@ -108,6 +133,9 @@ def test_removals_take_a_conversation_out_of_the_feed(service, new_post, action,
     service.tell("posts", post)
     known = post | {"user": "cy", "conversation_id": post["post_id"]}
 
+    *user, target = (known[name] for name in ACTIONS[action])
+    listed = {"kind": action, "user": user[0] if user else None, "target": target}
+
     def recommended_after(kind):
         if kind:
             service.tell(kind, {name: known[name] for name in ACTIONS[kind]})
@@ -115,7 +143,9 @@ def test_removals_take_a_conversation_out_of_the_feed(service, new_post, action,
 
     assert recommended_after(None)
     assert not recommended_after(action)
-    assert recommended_after(undo) == bool(undo)
+    assert listed in service.ask("removals", kind=action)
+    assert recommended_after(undo)
+    assert listed not in service.ask("removals")
 
 
 def test_a_deleted_post_does_not_come_back(service, new_post):

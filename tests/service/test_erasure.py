@@ -89,14 +89,11 @@ class Site:
     def __init__(self, stack, server):
         self.address = server.new_database()
         self.store, self.admin = filled(stack, self.address), connect(stack, self.address)
-        (oid,) = self.admin.execute(
-            "SELECT oid FROM pg_database WHERE datname = current_database()"
-        ).fetchone()
-        self._folder = server.folder / f"data/base/{oid}"
+        self._files = lambda: server.files_of(self.address)
 
     def on_disk(self):
         self.admin.execute("CHECKPOINT")
-        return secrets_in(self._folder.iterdir())
+        return secrets_in(self._files())
 
     def is_held_up(self, cause, store=None):
         for _ in range(2):
@@ -109,7 +106,7 @@ class Site:
     def is_erased(self, store=None):
         (store or self.store).settle()
         assert not self.store.positions().erasing
-        assert not secrets_in(self._folder.iterdir())  # Even before a checkpoint.
+        assert not secrets_in(self._files())  # Even before a checkpoint.
         assert not self.on_disk()
         position, model = self.store.model()
         assert model.getvalue() == NEW_MODEL
@@ -294,12 +291,11 @@ def test_a_sqlite_reader_is_waited_for_and_the_log_does_not_grow(tmp_path, stack
 def test_the_service_reports_the_cause_keeps_refitting_and_recovers(server, stack, tmp_path, new_post):
     def on_disk():
         other.execute("CHECKPOINT")
-        return secrets_in(server.folder.glob(f"data/base/{oid}/*"))
+        return secrets_in(server.files_of(address))
 
     address = server.new_database()
     service = stack.enter_context(Service(tmp_path, "--store", address, "--refit-every", 0.0001))
     other = connect(stack, address)
-    (oid,) = other.execute("SELECT oid FROM pg_database WHERE datname = current_database()").fetchone()
     other.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
     service.tell("posts", new_post(author="ada", text=IN_EVENT.decode()))
     service.tell("forget", {"user": "ada"})

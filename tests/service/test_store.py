@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from benchmarks.servers import wait_for
-from chimein import Recommender, modelfile
+from chimein import Recommender
 from chimein.service import refit
 from chimein.service.databases import StoreError, database_at
 from chimein.service.events import Event
@@ -119,7 +119,7 @@ def test_a_refit_that_fails_changes_nothing(store, new_post, monkeypatch):
     assert store.positions() == before
 
 
-def test_forgetting_leaves_no_trace_in_files_or_model(store, opened, new_post, request):
+def test_forgetting_leaves_no_trace_in_files_or_model(store, opened, new_post, unpacked, request):
     def secret_post():
         return Event("post", new_post(author="zqvera", author_name="Zqname", text="zqsecret " * 30))
 
@@ -128,20 +128,10 @@ def test_forgetting_leaves_no_trace_in_files_or_model(store, opened, new_post, r
             return b"".join(file.read_bytes() for file in Path(store.address).parent.iterdir())
         postgres = request.getfixturevalue("postgres")
         postgres.run("psql", store.address, "-c", "ANALYZE", "-c", "CHECKPOINT")
-        return b"".join(file.read_bytes() for file in postgres.folder.glob("data/base/*/*"))
+        return b"".join(file.read_bytes() for file in postgres.files_of(store.address))
 
     def in_model():
-        found = []
-
-        def collect(value):
-            if isinstance(value, dict | list):
-                for each in value.items() if isinstance(value, dict) else value:
-                    collect(list(each) if isinstance(each, tuple) else each)
-            else:
-                found.append(value.write_csv() if hasattr(value, "write_csv") else str(value))
-
-        collect(modelfile.read(store.model()[1])[1])
-        return " ".join(found).lower()
+        return unpacked(store.model()[1].getvalue()).decode(errors="replace")
 
     follower = opened(Follower(store))
     others = [Event("post", new_post(text="something harmless")) for _ in range(30)]

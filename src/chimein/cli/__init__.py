@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import re
 import sys
 from typing import Annotated
 
@@ -24,6 +25,9 @@ from chimein.cli import (
 )
 from chimein.cli.output import tell
 from chimein.errors import ChimeinError
+
+# A URL that is mistyped, or given in the wrong place, is reported as a missing file.
+_PASSWORD = re.compile(r"(://?[^\s:/]*:(?=\S*@)|[?&]password=)(?:\S*(?=@)|[^\s&]*)")
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -89,8 +93,6 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (ChimeinError, OSError) as error:
-        if isinstance(error, OSError) and error.filename:
-            tell(f"error: {error.filename}: {error.strerror}")
-        else:
-            tell(f"error: {error}")
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        tell("error: " + _PASSWORD.sub(r"\1***", named or str(error)))
         sys.exit(1)

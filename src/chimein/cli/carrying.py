@@ -40,11 +40,24 @@ def check_folder(output: Path, community: "Community", removals: "Removals", sou
             theirs = None if path.resolve() in known else removals_in(str(path))
         except ModelFileError:
             continue
-        if theirs and (not sources or theirs.forgotten - removals.forgotten) and _same(theirs, community):
+        if not theirs or not _same(theirs, community):
+            continue
+        if theirs.forgotten - removals.forgotten or (not sources and _keeps_out(theirs, community)):
             raise InputError(
                 f"{path} keeps out posts or members of this community, and they would come back: "
                 f"add --removals {path} to carry its removals over, or --fresh to start without them"
             )
+
+
+def _keeps_out(removals: "Removals", community: "Community") -> bool:
+    """The site's own marks count only where this export has lost them."""
+    import polars as pl
+
+    from chimein.events.merging import under
+
+    marked = pl.col("post_id").is_in(removals.outline.filter(~pl.col("public"))["post_id"].implode())
+    unmarked = community.records.filter(pl.col("public").is_null())
+    return any(removals) or len(unmarked.filter(marked | under(removals.marks))) > 0
 
 
 def _same(removals: "Removals", community: "Community") -> bool:

@@ -49,7 +49,7 @@ def fit(
     require(output.parent.is_dir(), f"{output}: there is no folder {output.parent}")
     own = _removals_in(output)
     require(
-        kind == ModelKind.RECOMMENDER or not own,
+        kind == ModelKind.RECOMMENDER or not any(own),
         f"{output} records removals, which a {kind} model cannot keep; choose another --output",
     )
     require(
@@ -76,7 +76,7 @@ def fit(
     else:
         community = posts.read()
     if not fresh:
-        check_folder(output, community, kept, [*sources, *([str(output)] if own else [])])
+        check_folder(output, community, kept, [*sources, *([str(output)] if any(own) else [])])
     if kind == ModelKind.RECOMMENDER:
         recommender = chimein.Recommender(**settings).fit(community, removals=kept)
         model: Model[Any] = recommender

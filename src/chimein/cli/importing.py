@@ -15,7 +15,7 @@ def import_posts(posts: Posts, output: OutputFile = None, as_json: AsJson = Fals
 
     from chimein.readers.archives import paths_in
 
-    if output is not None and output.exists():
+    if output is not None and output.exists() and not posts.model():
         inputs = [
             path for source in [*(posts.source or ()), posts.follows] if source for path in paths_in(source)
         ]

@@ -3,11 +3,11 @@
 import sqlite3
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chimein.errors import needs_extra, require
+from chimein.errors import ChimeinError, needs_extra, require
 
 if TYPE_CHECKING:
     from chimein.recommender import Recommender, Removals
@@ -16,18 +16,19 @@ if TYPE_CHECKING:
 Action = tuple[str, Sequence[str]]
 """The name of a `Recommender` method, and its arguments."""
 
+_HAS_LOG = "SELECT 1 FROM sqlite_master WHERE name = 'chimein_log'"
+
 
 def is_store(address: str) -> bool:
     if "://" in address:
         return address.startswith(("postgres", "sqlite"))
+    path = Path(address).resolve()
+    # Even a reader would leave files beside another program's database, unless it is told that none changes.
+    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     with suppress(OSError, sqlite3.Error):
-        if Path(address).is_file():
-            with closing(
-                sqlite3.connect(f"{Path(address).resolve().as_uri()}?mode=ro", uri=True)
-            ) as database:
-                return bool(
-                    database.execute("SELECT 1 FROM sqlite_master WHERE name = 'chimein_log'").fetchone()
-                )
+        if path.is_file():
+            with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as database:
+                return bool(database.execute(_HAS_LOG).fetchone())
     return False
 
 
@@ -57,7 +58,6 @@ def open_recommender(address: str) -> "Recommender":
     with _store(address) as store:
         from chimein.service.replica import Replica
 
-        store.check_revision()
         return Replica.current(store).recommender
 
 
@@ -78,34 +78,40 @@ def locked(path: Path) -> AbstractContextManager[object]:
 def changing(address: str) -> Iterator[tuple["Recommender", list[Action]]]:
     """Yield the recommender as it is, and a list. The actions put in it are stored when the block ends."""
     actions: list[Action] = []
-    if is_store(address):
-        with _store(address) as store:
-            from chimein.service import events, refit
-            from chimein.service.replica import Replica
-
-            store.check_revision()
-            store.migrate()
-            replica = Replica.current(store)
-            yield replica.recommender, actions
-            for outcome in replica.commit(store, [[events.action(kind, ids) for kind, ids in actions]]):
-                if isinstance(outcome, Exception):
-                    raise outcome
-            if store.positions().erasing:  # There may be no service running to see to it.
-                refit.refit(store)
-        return
-    require(Path(address).is_file(), f"{address}: no such file; give a file that `chimein fit` wrote")
-    with locked(Path(address)):
+    stored = is_store(address)
+    require(
+        stored or Path(address).is_file(), f"{address}: no such file; give a file that `chimein fit` wrote"
+    )
+    with nullcontext() if stored else locked(Path(address)):
         recommender = open_recommender(address)
         yield recommender, actions
         for kind, ids in actions:
             getattr(recommender, kind)(*ids)
-        if any(kind == "forget" for kind, _ in actions):  # Only a fit unlearns what their posts taught.
-            recommender.refit()
-        recommender.save(address)
+        forgets = any(kind == "forget" for kind, _ in actions)  # Only a fit unlearns what their posts taught.
+        if stored:
+            _submit(actions, address, forgets)
+        else:
+            (recommender.refit() if forgets else recommender).save(address)
 
 
-def _store(address: str) -> "closing[Store]":
+def _submit(actions: list[Action], address: str, forgets: bool) -> None:
+    with _store(address) as store:
+        from chimein.service import events, refit, replica
+
+        store.migrate()
+        replica.submit(store, [events.action(kind, ids) for kind, ids in actions])
+        try:
+            if forgets:  # There may be no service running to see to it.
+                refit.refit(store)
+        except ChimeinError as error:
+            raise ChimeinError(f"the removal is stored; run this again to finish erasing: {error}") from error
+
+
+@contextmanager
+def _store(address: str) -> Iterator["Store"]:
     with needs_extra("serve"):
         from chimein.service.store import Store
 
-    return closing(Store(address))
+    with closing(Store(address, create=False)) as store:
+        store.check_revision()
+        yield store

@@ -21,6 +21,7 @@ _UNDONE_BY = {
     "block": "unmute",
     "unfollow": "refollow",
 }
+_OF_POSTS = ("delete", "hide", "close", "dismiss")
 _NAMES = {"delete": "post_id", "hide": "conversation_id", "close": "conversation_id", "forget": "author"}
 
 Ids = list[str] | None
@@ -75,7 +76,13 @@ def removals(model: ModelFile, as_json: AsJson = False, output: OutputFile = Non
 
 def _undoing(asked: list[Action], recommender: "Recommender") -> list[Action]:
     """Only what was asked: `reopen` also unhides, and `unmute` also unblocks."""
-    listed = {(kind, *filter(None, ids)) for kind, *ids in recommender.removals()}
+    from chimein.events.forgetting import stored_id
+
+    removals = recommender.editor.removals(outline=False)
+    listed = {(kind, *filter(None, ids)) for kind, *ids in removals}
+    asked = [
+        (kind, [*ids[:-1], stored_id(ids[-1], removals)] if kind in _OF_POSTS else ids) for kind, ids in asked
+    ]
     staying = listed - {(kind, *ids) for kind, ids in asked}
     actions: list[Action] = []
     for kind, ids in asked:

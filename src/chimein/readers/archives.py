@@ -21,6 +21,7 @@ from typing import IO, Any
 
 from chimein.errors import require
 from chimein.files import PathLike
+from chimein.modelfile import MANIFEST
 from chimein.readers.streams import MIB, Allowance, Input, unpacking
 
 if sys.version_info >= (3, 14):
@@ -71,10 +72,18 @@ def inputs_in(path: Path, encoding: str | None) -> Generator[Input]:
 
 
 def is_workbook(file: Input) -> bool:
-    if not file.magic.startswith(b"PK"):
+    return _is_zip_with(file, "xl/workbook.xml")
+
+
+def is_model(file: Input) -> bool:
+    return _is_zip_with(file, MANIFEST)
+
+
+def _is_zip_with(file: Input, name: str) -> bool:
+    if not file.magic.startswith(b"PK\x03\x04"):
         return False
     with file.random_access() as stream, unpacking(file.name), zipfile.ZipFile(stream) as archive:
-        return "xl/workbook.xml" in archive.namelist()
+        return name in archive.namelist()
 
 
 def _unpacked(file: Input, layers: int) -> Iterator[Input]:
@@ -87,7 +96,7 @@ def _unpacked(file: Input, layers: int) -> Iterator[Input]:
                 _refuse_a_bomb(inner, file)
                 yield from _unpacked(inner, layers + 1)
             return
-    if file.magic.startswith(b"PK\x03\x04") and not is_workbook(file):
+    if file.magic.startswith(b"PK\x03\x04") and not is_workbook(file) and not is_model(file):
         members = _zip_members
     elif file.magic.startswith(b"7z\xbc\xaf\x27\x1c"):
         members = _7z_members

@@ -12,7 +12,7 @@ from chimein import progress
 from chimein.community import follows_path
 from chimein.errors import require
 from chimein.events.parsing.columns import UnrecognisedError
-from chimein.readers.archives import inputs_in, paths_in
+from chimein.readers.archives import inputs_in, is_model, paths_in
 from chimein.readers.base import ExportReader, Reader
 from chimein.readers.formats import READERS
 from chimein.readers.state import ReadState
@@ -80,6 +80,14 @@ def _readers(state: ReadState) -> list[Reader]:
 def _read(file: Input, readers: list[Reader], state: ReadState) -> None:
     if not file.head.strip() and not any(block.strip() for block in file.utf8()):
         raise UnrecognisedError(f"{file.name} is empty: export it again")
+    if is_model(file):  # Its tables have what is hidden too.
+        raise UnrecognisedError(
+            f"{file.name} is a model, not posts: open it with chimein.load, or give it to a command alone"
+        )
+    if file.magic.startswith(b"SQLite format 3\0"):
+        raise UnrecognisedError(
+            f"{file.name} is a database: export its posts, or give a store to a command alone"
+        )
     reader = next((reader for reader in readers[:-1] if reader.recognises(file)), readers[-1])
     with state.tally.reading(file.name, forgiven=reader.forgiven):
         reader.read(file)

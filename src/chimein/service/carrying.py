@@ -2,7 +2,7 @@
 
 from chimein.events.removals import Removal, Removals, digest
 from chimein.service.events import Event, action
-from chimein.service.replica import Replica
+from chimein.service.replica import Replica, submit
 from chimein.service.store import Store
 
 
@@ -11,10 +11,9 @@ def carry_over(removals: Removals, store: Store) -> int:
     listed = {digest(repr(tuple(removal))): removal for removal in removals}
     seen = store.imported()
     if new := [removal for code, removal in listed.items() if code not in seen]:
-        replica = Replica.current(store)
-        known = set(replica.recommender.editor.writer.removals)
+        known = set(Replica.current(store).recommender.editor.removals(outline=False))
         new = [removal for removal in new if removal not in known]
-        replica.commit(store, [[_event(removal, removals)] for removal in new])
+        submit(store, [_event(removal, removals) for removal in new])
     store.set_imported(listed)
     return len(new)
 

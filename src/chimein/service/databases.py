@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from chimein.errors import ChimeinError, InputError
+from chimein.errors import ChimeinError, InputError, require
 
 PATIENCE = 20
 """The seconds to wait for a lock or a silent server."""
@@ -68,9 +68,9 @@ def _not_erased(store: str, reason: str) -> StoreError:
 
 
 class SQLite:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, create: bool) -> None:
         self.name, self._path = str(path), path.resolve()
-        if not path.exists():
+        if create and not path.exists():
             path.touch(0o600)  # It holds members' posts.
         self._inode = path.stat().st_ino
         url = sa.URL.create("sqlite", database=str(self._path))
@@ -80,7 +80,7 @@ class SQLite:
 
     @staticmethod
     def _configure(connection: sqlite3.Connection, _record: object) -> None:
-        for setting in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON"):
+        for setting in ("synchronous=FULL", "fullfsync=ON", "secure_delete=ON"):
             connection.execute(f"PRAGMA {setting}")
 
     def check_present(self) -> None:
@@ -89,6 +89,8 @@ class SQLite:
             raise StoreError(f"{self.name} has been moved or replaced; put it back, or restart the service")
 
     def lock_schema(self, connection: sa.Connection) -> None:
+        # The mode stays with the file, so a database that is only looked at must not be given it.
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     @contextmanager
@@ -104,8 +106,13 @@ class SQLite:
         self._empty_wal(connection)
 
     def _empty_wal(self, connection: sa.Connection) -> None:
-        if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-            raise _not_erased(self.name, "another program has a transaction open; end it, or let it finish")
+        deadline = time.monotonic() + SCRUB_PATIENCE
+        while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+            if time.monotonic() >= deadline:
+                raise _not_erased(
+                    self.name, "another program has a transaction open; end it, or let it finish"
+                )
+            time.sleep(SCRUB_PATIENCE / 50)  # SQLite waits for readers, but not for another checkpoint.
 
 
 class PostgreSQL:
@@ -177,16 +184,17 @@ class PostgreSQL:
             time.sleep(SCRUB_PATIENCE / 10)  # Most often it is a query that is about to end.
 
 
-def database_at(address: str) -> SQLite | PostgreSQL:
+def database_at(address: str, create: bool = True) -> SQLite | PostgreSQL:
     """`address` is a file's path, or a sqlite:// or postgresql:// URL."""
     if "://" not in address:
-        return SQLite(Path(address))
+        return SQLite(Path(address), create)
     try:
         url = sa.make_url(address)
     except (sa.exc.ArgumentError, ValueError):
         url = sa.URL.create("unreadable")
     if url.get_backend_name() in ("postgresql", "postgres"):
+        require("@" not in (url.host or ""), "in the store's URL, write each @ of the password as %40")
         return PostgreSQL(url)
     if url.get_backend_name() == "sqlite" and url.database:
-        return SQLite(Path(url.database))
+        return SQLite(Path(url.database), create)
     raise InputError("the store is a file such as chimein.db, or a URL such as postgresql://user@host/name")

@@ -1,15 +1,13 @@
-"""Posts and follows in a request: the library's parser, with the service's limits."""
+"""The service's limits on the posts and follows in a request. The library's parser reads them later."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 from chimein.errors import InputError, require
-from chimein.events.parsing import parse_events
 from chimein.events.parsing.columns import PRIVACY_COLUMNS
 from chimein.events.schema import COPIES, FOLLOWS, Follow, Post
 from chimein.service.events import Event
@@ -35,14 +33,7 @@ def events_in(body: Any, kind: str) -> list[Event]:
                 not isinstance(value, str) or len(value) <= longest,
                 f"body[{at}].{name}: over {longest:,} characters",
             )
-    parsed = parse_events(**{f"{kind}s": records})
-    now = datetime.now(UTC)
-    for post in parsed.posts:  # Settled here, once, so that every later replay of the log agrees.
-        post.created_at = post.created_at and min(post.created_at, now)
-    fields = [msgspec.structs.asdict(each) for each in (*parsed.posts, *parsed.follows)]
-    for at, name in parsed.partial:
-        del fields[at][name]
-    return [Event(kind, {name: each[name] for name in each if name in _FIELDS[kind]}) for each in fields]
+    return [Event(kind, record) for record in records]
 
 
 @contextmanager

@@ -35,15 +35,19 @@ def refit(store: Store) -> None:
     """Fit at the position of the last request, so that the model depends on the log and not on timing."""
     positions = store.positions()
     if positions.fitted < positions.last_request:
-        replica = Replica.load(store)
-        replica.catch_up(store, positions.last_request)
-        replica.recommender.refit()
-        model = pack(replica.recommender)
-        # The new model is about to become the only copy of the posts.
-        if len(unpack(io.BytesIO(model))) != len(replica.recommender):
-            raise ChimeinError("the new model does not hold every post")
-        store.publish(model, replica.position)
+        replica = Replica.current(store, positions.last_request)
+        if replica.fitted < replica.position:  # Or else another process has just done it.
+            _publish_fit(replica, store)
     store.settle()
+
+
+def _publish_fit(replica: Replica, store: Store) -> None:
+    replica.recommender.refit()
+    model = pack(replica.recommender)
+    # The new model is about to become the only copy of the posts.
+    if len(unpack(io.BytesIO(model))) != len(replica.recommender):
+        raise ChimeinError("the new model does not hold every post")
+    store.publish(model, replica.position)
 
 
 def _end_with_parent() -> None:

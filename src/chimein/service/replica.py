@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,12 +43,12 @@ class Replica:
         return cls(recommender, position, len(recommender), position)
 
     @classmethod
-    def current(cls, store: Store) -> "Replica":
-        """The store's model, with every event so far."""
+    def current(cls, store: Store, until: int | None = None) -> "Replica":
+        """The store's model, with every event so far, or up to a position."""
         while True:
             replica = cls.load(store)
             try:
-                replica.catch_up(store, store.positions().head)
+                replica.catch_up(store, store.positions().head if until is None else until)
                 return replica
             except Outdated:
                 if store.positions().fitted == replica.fitted:
@@ -67,7 +68,7 @@ class Replica:
             screening = writer.screening()
             for write in writes:
                 try:
-                    kept, stored = screened(write, screening, writer.removals)
+                    kept, stored = screened(write, screening, writer)
                 except InputError as error:
                     outcomes.append(error)
                 else:
@@ -87,6 +88,16 @@ class Replica:
         """Apply the events that come next. Each is idempotent, so a failure can be tried again."""
         apply(events, self.recommender)
         self.position += len(events)
+
+
+def submit(store: Store, events: Sequence[Event]) -> None:
+    """Store one write, from a process that does not follow the store."""
+    while True:
+        with suppress(Outdated):  # A service has just refitted.
+            (outcome,) = Replica.current(store).commit(store, [events])
+            if isinstance(outcome, InputError):
+                raise outcome
+            return
 
 
 def pack(recommender: Recommender) -> bytes:

@@ -128,4 +128,5 @@ def _begin(store: Store, start: Start) -> None:
 def _knows_all(store: Store, post_ids: pl.Series) -> bool:
     """A model file has fewer posts after a removal, and is still the one that the store began with."""
     known = Replica.current(store).recommender.removals().outline["post_id"]
-    return all(alias(name) in known for name in post_ids.filter(~post_ids.is_in(known.implode())))
+    others = post_ids.filter(~post_ids.is_in(known.implode()))
+    return others.is_empty() or set(map(alias, others)) <= set(map(alias, known))

@@ -100,9 +100,9 @@ class EventLog:
 class Store:
     """Safe to share between threads. Any failure of the database is a `StoreError`."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, *, create: bool = True) -> None:
         self.address = address
-        self._database = database_at(address)
+        self._database = database_at(address, create)
         self.name = self._database.name
         """The address, without its password."""
 

@@ -5,6 +5,7 @@ import inspect
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
+from fastapi.exceptions import RequestValidationError
 from pydantic import WithJsonSchema, create_model
 
 from chimein.recommender import Recommender
@@ -25,20 +26,24 @@ def routes(follower: Follower) -> APIRouter:
             raise StoreError("the store is not answering; send this again") from None
         return Written(receipt.position, receipt.stored, len(events) - receipt.stored)
 
+    async def write_records(batch: Any, kind: str) -> Written:
+        if isinstance(batch, bytes):
+            raise RequestValidationError([], body=batch)
+        with records.located():
+            return await write(records.events_in(batch, kind))
+
     @router.post("/posts")
     async def posts(batch: Annotated[Any, WithJsonSchema(records.schema_of("post")), Body()]) -> Written:
         """Add or edit one post or a list of them: all, or none if any is invalid.
 
         A new post needs post_id, author, created_at and text. An edit needs only post_id.
         """
-        with records.located():
-            return await write(records.events_in(batch, "post"))
+        return await write_records(batch, "post")
 
     @router.post("/follows")
     async def follows(batch: Annotated[Any, WithJsonSchema(records.schema_of("follow")), Body()]) -> Written:
         """Add one follow or a list of them."""
-        with records.located():
-            return await write(records.events_in(batch, "follow"))
+        return await write_records(batch, "follow")
 
     @router.post("/refit", status_code=202)
     async def refit() -> Written:

@@ -1,0 +1,215 @@
+"""A damaged model file gets one clear line, or else loads and answers. It never crashes or hangs.
+
+The files are opened by this module as a program, so that a segmentation fault fails one test.
+"""
+
+import faulthandler
+import io
+import json
+import subprocess
+import sys
+import traceback
+import warnings
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import chimein
+from chimein import ChimeinError, PersonalLanguageModel, Recommender, TopicDiscourseModel, modelfile
+from chimein.errors import ModelFileError
+from chimein.simulate import simulate
+from chimein.storage.arrays import Column
+
+MODELS = {
+    "recommender": Recommender(topics=3),
+    "joint": TopicDiscourseModel(topics=3, modes=3, rounds=2),
+    "personal": PersonalLanguageModel(order=2),
+}
+NEW_POSTS = [
+    {
+        "post_id": "new",
+        "parent_id": "p9",
+        "author": "ada",
+        "created_at": "2030-01-01",
+        "text": "A telescope, @bo?",
+    },
+    {"post_id": "p10", "text": "An edit"},
+]
+
+
+def damaged(value):
+    """Every damaged copy of `value` or of anything in it, with a label."""
+    if isinstance(value, Column):
+        yield from ((label, Column(array)) for label, array in damaged(value.array) if array is not None)
+        yield "as an array", value.array
+    elif isinstance(value, np.ndarray):
+        yield from damaged_arrays(value)
+    elif isinstance(value, pl.DataFrame):
+        yield from damaged_tables(value)
+    elif isinstance(value, dict):
+        for key in value:
+            yield f"{key} missing", {other: value[other] for other in value if other != key}
+            yield from ((f"{key} {label}", value | {key: new}) for label, new in damaged(value[key]))
+    elif isinstance(value, list):
+        yield from [("cut", value[:-1]), ("with a number", [*value, 7]), ("with a list", [*value, ["a"]])]
+        for at in range(min(len(value), 2)):
+            yield from (
+                (f"{at} {label}", [*value[:at], new, *value[at + 1 :]]) for label, new in damaged(value[at])
+            )
+    else:
+        yield from ((f"= {new}", new) for new in (-1, 10**12, float("nan"), "text"))
+    yield "null", None
+
+
+def damaged_arrays(array):
+    yield from [("cut", array[:-1]), ("empty", array[:0]), ("narrow", array[..., :1])]
+    yield (
+        "of another type",
+        np.zeros(array.shape, np.int16) if array.dtype.names else array.astype(np.float16),
+    )
+    for field in array.dtype.names or [...]:
+        kind = array.dtype if field is ... else array.dtype[field]
+        if kind.kind in "iu":
+            numbers = {max(np.iinfo(kind).min, -(2**30)), min(np.iinfo(kind).max, 2**62), 0}
+        else:
+            numbers = {-1e30, 1e30, np.nan, 0} if kind.kind == "f" else {False, True}
+        for number in numbers:
+            copy = array.copy()
+            copy[field][slice(1, -1, 2) if len(array) > 2 else slice(None)] = number
+            yield f"{field} = {number}", copy
+    if "left" in (array.dtype.names or ()) and len(array):
+        for label, children in (
+            ("a cycle", 0),
+            ("its own child", np.arange(len(array))),
+            ("the last", len(array) - 1),
+        ):
+            copy = array.copy()
+            copy["left"] = children
+            yield label, copy
+
+
+def damaged_tables(table):
+    yield from [("cut", table[:-1]), ("empty", table.clear()), ("doubled", pl.concat([table, table]))]
+    some = pl.int_range(pl.len()) % 2 == 1
+    for name, kind in table.schema.items():
+        yield f"{name} missing", table.drop(name)
+        yield (
+            f"{name} of another type",
+            table.with_columns(pl.lit(1.5 if kind == pl.String else "a").alias(name)),
+        )
+        extremes = kind.is_integer() or kind.is_temporal()
+        plain = table[name].to_physical().dtype
+        for label, new in {
+            "null": None,
+            **({"least": plain.min(), "most": plain.max()} if extremes else {}),
+        }.items():
+            column = pl.when(some).then(new).otherwise(pl.col(name).to_physical()).cast(kind)
+            yield f"{name} = {label}", table.with_columns(column.alias(name))
+
+
+def first_format(kind, contents):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+
+        def store(value):
+            is_table = isinstance(value, pl.DataFrame)
+            with archive.open(
+                name := f"{len(archive.filelist)}.{'parquet' if is_table else 'npy'}", "w"
+            ) as part:
+                value.write_parquet(part) if is_table else np.save(part, value)
+            return {"$part": name}
+
+        manifest = json.dumps({"version": 1, "kind": kind, "contents": contents}, default=store)
+        archive.writestr(modelfile.MANIFEST, manifest)
+    return file.getvalue()
+
+
+def second_format(kind, contents):
+    modelfile.pack(file := io.BytesIO(), kind, contents)
+    return file.getvalue()
+
+
+def damaged_files(path):
+    (kind, version, contents), whole = modelfile.read(path), path.read_bytes()
+    write = first_format if version == 1 else second_format
+    yield "whole", write(kind, contents)
+    yield from ((label, write(kind, new)) for label, new in damaged(contents))
+    for at in [*range(0, len(whole), len(whole) // 60), *range(len(whole) - 1, len(whole) - 3000, -41)]:
+        yield f"cut at {at}", whole[:at]
+        yield f"flipped at {at}", whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :]
+
+
+def questions(model):
+    if isinstance(model, Recommender):
+        yield from (lambda: model.recommend("ada"), lambda: model.profile("ada"), model.members, model.route)
+        yield from (
+            model.community,
+            model.removals,
+            lambda: model.words.summary(3),
+            lambda: model.latest(topic=0),
+        )
+        for ask in model.audience, model.similar, model.thread:
+            yield lambda ask=ask: [ask(name) for name in ["c1", *model.latest(1)]]
+    elif isinstance(model, TopicDiscourseModel):
+        yield from (model.recommend_all, lambda: model.score("ada", ["c1"]), lambda: model.words.summary(3))
+        yield from (lambda: model.member_mixture("ada"), lambda: model.conversation_mixture("c1"))
+    else:
+        yield from (
+            lambda: model.profile("ada"),
+            lambda: model.attribute(["Which telescope?"], ["ada", "bo"]),
+        )
+
+
+def use(model):
+    changes = [lambda: model.observe(NEW_POSTS)]
+    if isinstance(model, Recommender):
+        changes += [lambda: model.hide("c2"), lambda: model.forget("bo")]
+    for step in [*questions(model), *changes, next(questions(model)), model.to_contents]:
+        with suppress(ChimeinError):
+            step()
+
+
+def open_each(original, path):
+    """Print each label before its file is opened, so that the last line names a crash."""
+    failures = []
+    for label, content in damaged_files(original):
+        print(label, flush=True)
+        faulthandler.dump_traceback_later(300, exit=True)  # Time enough to compile.
+        path.unlink(missing_ok=True)
+        path.write_bytes(content)
+        try:
+            try:
+                use(chimein.load(path))
+            except ModelFileError as error:
+                assert label != "whole" and "\n" not in str(error), error
+        except BaseException as error:  # A panic in Polars is no Exception.
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            failures.append(f"{label}: {error!r:.100} at {Path(place.filename).name}:{place.lineno}")
+    sys.exit("\n".join(failures) or None)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("name", MODELS)
+def test_every_kind_of_damage(name, version, tmp_path):
+    original = Path(__file__).with_name("stored") / f"1-{name}.chimein"
+    if version == 2:
+        model = MODELS[name].fit(simulate(400).community)
+        if name == "recommender":
+            model.hide("c3"), model.delete("p20"), model.dismiss("ada", "c4"), model.forget("cy")
+            model.mute("ada", "dee"), model.unfollow("ada", "bo")
+        model.save(original := tmp_path / "original.chimein")
+    if name == "recommender":
+        assert chimein.load(original).trained
+    done = subprocess.run(
+        [sys.executable, __file__, original, tmp_path / "damaged.chimein"], capture_output=True, text=True
+    )
+    assert done.returncode == 0, f"{done.stderr}\nThe last file: {done.stdout.splitlines()[-1:]}"
+
+
+if __name__ == "__main__":
+    faulthandler.enable()
+    warnings.simplefilter("ignore", RuntimeWarning)
+    open_each(*map(Path, sys.argv[1:]))
