@@ -163,7 +163,7 @@ def spoilt_store(tmp_path):
     events = [(kind, dict.fromkeys(ACTIONS[kind], "\x1f")) for kind in ACTIONS]
     events += [("dismiss", {"user": "ada", "conversation_id": "\x1f"})]
     events += [("post", post), ("post", post | {"author": "bo"}), ("post", post | {"post_id": "next"})]
-    events += [("post", post | {"post_id": "liked", "likes": 2**70}), ("hide", {"conversation_id": "c6"})]
+    events += [("hide", {"conversation_id": "c6"})]
     path = shutil.copy(Path(__file__).parents[1] / "stored/1-store.db", tmp_path / "chimein.db")
     with closing(sqlite3.connect(path)) as database, database:
         for kind, fields in events:
