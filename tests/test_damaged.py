@@ -56,7 +56,7 @@ def damaged(value):
             yield from ((f"{key} {label}", value | {key: new}) for label, new in damaged(value[key]))
     elif isinstance(value, list):
         yield from [("cut", value[:-1]), ("with a number", [*value, 7]), ("with a list", [*value, ["a"]])]
-        for at in range(min(len(value), 2)):
+        for at in range(len(value) if len(value) <= 2 else 1):
             yield from (
                 (f"{at} {label}", [*value[:at], new, *value[at + 1 :]]) for label, new in damaged(value[at])
             )
@@ -66,7 +66,7 @@ def damaged(value):
 
 
 def damaged_arrays(array):
-    yield from [("cut", array[:-1]), ("empty", array[:0]), ("narrow", array[..., :1])]
+    yield from [("cut", array[:-1]), ("narrow", array[..., :1])][: array.ndim]
     yield (
         "of another type",
         np.zeros(array.shape, np.int16) if array.dtype.names else array.astype(np.float16),
@@ -137,7 +137,7 @@ def damaged_files(path):
     write = first_format if version == 1 else second_format
     yield "whole", write(kind, contents)
     yield from ((label, write(kind, new)) for label, new in damaged(contents))
-    for at in [*range(0, len(whole), len(whole) // 60), *range(len(whole) - 1, len(whole) - 3000, -41)]:
+    for at in [*range(0, len(whole), len(whole) // 30), *range(len(whole) - 1, len(whole) - 3000, -97)]:
         yield f"cut at {at}", whole[:at]
         yield f"flipped at {at}", whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :]
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from chimein.storage.arrays import Contents
+from chimein.storage.arrays import Contents, verify
 from chimein.storage.strings import Strings
 
 NOBODY = -1
@@ -74,6 +74,7 @@ class Ids:
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "Ids":
+        verify(not contents["null"].any(), "an id is missing")
         return cls(stored=Strings.from_contents(contents))
 
 

@@ -93,7 +93,7 @@ def checking(path: PathLike) -> Iterator[None]:
         yield
     except (ModelFileError, MemoryError):
         raise
-    except Exception as error:
+    except (Exception, pl.exceptions.PanicException) as error:
         cause = f" ({error})" if type(error) in (ValueError, InputError) and "\n" not in str(error) else ""
         cause = f" (it lacks {error})" if type(error) is KeyError else cause
         raise ModelFileError(

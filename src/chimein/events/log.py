@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from chimein.events.merging import OUTLINE
 from chimein.events.schema import RECORDS, Post, gathered, table_of, with_rows
 from chimein.ids import NOBODY
-from chimein.storage.arrays import Contents
+from chimein.storage.arrays import Contents, verify
 from chimein.storage.tables import FlatTable
 
 
@@ -98,4 +98,6 @@ class Log:
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "Log":
-        return cls(FlatTable.from_contents(contents, RECORDS))
+        table = FlatTable.from_contents(contents, RECORDS)
+        verify(not table.height or not contents["columns"]["post_id"]["null"].any(), "a post has no id")
+        return cls(table)

@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
+import msgspec
 import polars as pl
 
 from chimein import modelfile
@@ -108,10 +109,12 @@ class Removals:
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "Removals":
-        def tuples(value: Any) -> Any:
-            return tuple(map(tuples, value)) if isinstance(value, list | tuple) else value
-
-        return cls(**{name: type(empty)(tuples(contents[name])) for name, empty in cls()._entries()})
+        entries = {}
+        for name, empty in cls()._entries():
+            kind = cls.__annotations__[name]
+            listed: Any = list[tuple[get_args(kind)]] if isinstance(empty, dict) else kind  # type: ignore[misc, valid-type]
+            entries[name] = type(empty)(msgspec.convert(contents[name], listed))
+        return cls(**entries)
 
     @classmethod
     def in_file(cls, path: PathLike) -> "Removals":

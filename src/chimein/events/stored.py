@@ -8,16 +8,13 @@ from chimein.events.log import Log
 from chimein.events.removals import Removals
 from chimein.events.schema import FOLLOWS, POSTS, RECORDS, Post, conform, table_of, with_rows
 from chimein.modelfile import Saved
-from chimein.storage.arrays import Contents, verify
+from chimein.storage.arrays import Contents, checked_table
 
 
 def from_first_format(state: Contents) -> Held:
     """Format 1 held threaded posts, and each deleted post's conversation in place of a tombstone."""
-    posts, follows = state["history"]["posts"], state["history"]["follows"]
-    verify(posts.schema == POSTS and follows.schema == FOLLOWS, "a table has the wrong columns")
-    verify(
-        posts["post_id"].is_unique().all() and not posts["post_id"].has_nulls(), "a post has no id of its own"
-    )
+    posts = checked_table(state["history"]["posts"], POSTS, "post_id")
+    follows = checked_table(state["history"]["follows"], FOLLOWS)
     given = state.get("removals", {})
     deleted = dict(given.get("deleted", ()))
     removals = Removals.from_contents(Removals().to_contents() | given | {"deleted": list(deleted)})

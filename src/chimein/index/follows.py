@@ -11,7 +11,7 @@ from chimein.events.schema import FOLLOWS, UNDATED, Follow, micros, micros_of, t
 from chimein.ids import NOBODY, Ids
 from chimein.index.timelines import Timelines
 from chimein.kernels import Ints, Longs, record
-from chimein.storage.arrays import Column, Contents, checked
+from chimein.storage.arrays import Column, Contents, verify_fields, verify_times
 
 FOLLOW = record(time=np.float64, micros=np.int64, order=np.int64, follower=np.int32, followee=np.int32)
 _NONE = np.empty(0, np.int32)
@@ -92,8 +92,8 @@ class Follows:
     @classmethod
     def from_contents(cls, contents: Contents, members: int) -> "Follows":
         records = contents["records"].checked(FOLLOW, None)
-        for end in "follower", "followee":
-            checked(records.array[end], np.int32, None, within=range(members))
+        verify_fields(records.array, follower=range(members), followee=range(members))
+        verify_times(records.array["micros"], UNDATED)
         lines = (
             Timelines.from_contents(contents[name], records.array) for name in ("by_follower", "by_followee")
         )

@@ -10,13 +10,13 @@ import polars as pl
 from chimein.community import Community
 from chimein.events import clock
 from chimein.events.log import Log
-from chimein.events.schema import Post, times_at
+from chimein.events.schema import UNDATED, Post, times_at
 from chimein.events.threads import as_shown
-from chimein.ids import Ids
+from chimein.ids import NOBODY, Ids
 from chimein.index.follows import Follows
 from chimein.index.timelines import Timelines, TimelinesView, just_before, row_at, timeline
 from chimein.kernels import Ints, Records, record, step
-from chimein.storage.arrays import Column, Contents, Ragged, checked
+from chimein.storage.arrays import Column, Contents, Ragged, verify_fields, verify_times
 from chimein.text import Tokens
 
 SHOWN, HIDDEN, REMOVED = range(3)
@@ -166,8 +166,18 @@ class Index:
     def from_contents(cls, contents: Contents, log: Log) -> "Index":
         ids = {name: Ids.from_contents(contents[name]) for name in ID_TABLES}
         rows, tokens = contents["rows"].checked(POST, len(log)), len(ids["lexicon"])
-        for name, numbers in ("entry", range(len(log))), ("conversation", range(len(ids["conversations"]))):
-            checked(rows.array[name], np.int32, None, within=numbers)
+        verify_times(rows.array["micros"], UNDATED)
+        verify_fields(
+            rows.array,
+            order=range(len(log)),
+            entry=range(len(log)),
+            parent=range(NOBODY, len(log)),
+            conversation=range(len(ids["conversations"])),
+            author=range(NOBODY, len(ids["members"])),
+            recipient=range(NOBODY, len(ids["members"])),
+            channel=range(NOBODY, len(ids["channels"])),
+            handle=range(NOBODY, len(ids["handles"])),
+        )
         return cls(
             log=log,
             rows=rows,

@@ -13,7 +13,7 @@ from chimein.ids import NOBODY, Ids
 from chimein.index import Index
 from chimein.kernels import EMPTY, Doubles, Ints, Longs, Records, kernel, record, slot_of, step
 from chimein.personal.parameters import Parameters
-from chimein.storage.arrays import Column, Contents, Ragged, checked
+from chimein.storage.arrays import Column, Contents, Ragged, checked, verify
 
 ITEM = record(term=np.int32, share=np.float32)
 _SHARD_POSTS = 65_536
@@ -135,6 +135,7 @@ class DocumentTerms:
             Ragged(**contents["items"]).checked(ITEM, len(index.rows)),
         )
         checked(items.items.array["term"], np.int32, None, within=range(len(terms)))
+        verify((contents["probability"].array > 0).all(), "a number is out of range")
         return cls(
             index,
             parameters,

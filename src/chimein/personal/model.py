@@ -343,6 +343,6 @@ class PersonalLanguageModel(Model[_State]):
                 checked(background["counts"], np.int64, terms),
                 checked(background["clannishness"], np.float64, terms),
             ),
-            contents["shared"] and Shared.from_contents(contents["shared"], self._factors),
+            Shared.from_contents(contents["shared"], self._factors) if self.weighting == "shared" else None,
             pairs,
         )

@@ -21,7 +21,7 @@ from chimein.personal.neighbourhood import Neighbourhood, latest_posts
 from chimein.personal.propagation import Graph
 from chimein.personal.search import pattern_search
 from chimein.personal.texts import Texts
-from chimein.storage.arrays import Contents, checked
+from chimein.storage.arrays import Contents, checked, checked_weight
 
 LINKED_POSTS = 64
 """Pair terms join this many of a member's weightiest relevant posts."""
@@ -75,7 +75,7 @@ class Shared:
         weights = prior_weights(len(factors.local))
         weights[FRIENDS, :BIAS] = [contents["alpha"].get(name, 0) for name in factors.local]
         weights[OWN, 0], weights[:, BIAS:] = contents["own_length"], contents["mixing"]
-        beta = np.array([contents["beta"].get(name, 0.0) for name in factors.pair])
+        beta = np.array([checked_weight(contents["beta"].get(name, 0.0)) for name in factors.pair])
         return cls(
             weights,
             beta,

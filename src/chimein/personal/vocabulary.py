@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from chimein.kernels import Doubles, Longs
-from chimein.storage.arrays import Contents, checked, verify
+from chimein.storage.arrays import COUNTS, Contents, checked, checked_table, verify
 from chimein.text import Language, TokenKind, Tokens, kind_of
 
 MOST_TERMS = 250_000
@@ -76,7 +76,10 @@ class TermVocabulary:
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "TermVocabulary":
-        table = contents["terms"]
-        terms, counts = table["term"].to_list(), checked(table["count"].to_numpy(), np.int64, None)
-        verify(len(set(terms)) == len(terms) <= MOST_TERMS, "the vocabulary is not one that a fit makes")
-        return cls(Language(contents["language"]), terms, counts, contents["every_token"])
+        table = checked_table(contents["terms"], {"term": pl.String, "count": pl.Int64}, "term")
+        terms, counts = (
+            table["term"].to_list(),
+            checked(table["count"].to_numpy(), np.int64, None, within=COUNTS),
+        )
+        verify(len(terms) <= MOST_TERMS and counts.all(), "the vocabulary is not one that a fit makes")
+        return cls(Language(str(contents["language"])), terms, counts, contents["every_token"])

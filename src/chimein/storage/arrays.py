@@ -1,13 +1,21 @@
 """Arrays that grow while readers keep the version that they have."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
 Contents = dict[str, Any]
 """JSON values, arrays, columns and data frames, nested in dictionaries and lists."""
+
+WEIGHTS = range(-(10**9), 10**9)
+"""Wider than anything that a fit learns, and too narrow to overflow in a product."""
+COUNTS = range(2**53)
+_MICROS = range(-62_135_596_800 * 10**6, 253_402_300_800 * 10**6)  # The years that Python has.
+_CACHED_ROWS = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +110,33 @@ def checked(array: Any, dtype: DTypeLike, *shape: int | None, within: range | No
     if within is not None and array.size:
         verify(within.start <= array.min() and array.max() < within.stop, "a number is out of range")
     return np.asarray(array.view(dtype))
+
+
+def verify_fields(records: NDArray[Any], **within: range) -> None:
+    """Check some fields of a file's records, a few rows at a time so that memory is read only once."""
+    for start in range(0, len(records), _CACHED_ROWS):
+        for name, numbers in within.items():
+            values = records[name][start : start + _CACHED_ROWS].copy()
+            checked(values, values.dtype, None, within=numbers)
+
+
+def verify_times(micros: NDArray[np.int64], null: int) -> None:
+    checked(micros[micros != null], np.int64, None, within=_MICROS)
+
+
+def checked_table(table: pl.DataFrame, schema: Mapping[str, Any], key: str | None = None) -> pl.DataFrame:
+    """A table from a file, if it has these columns, real times, and a different `key` in every row."""
+    verify(list(table.schema.items()) == list(schema.items()), "a table has the wrong columns")
+    verify(key is None or table[key].drop_nulls().n_unique() == len(table), "a row has no id of its own")
+    for column in table:
+        if column.dtype == pl.Datetime:
+            verify_times(column.to_physical().fill_null(0).to_numpy(), 0)
+    return table
+
+
+def checked_weight(value: Any) -> float:
+    verify(WEIGHTS.start <= value < WEIGHTS.stop, "a number is out of range")
+    return float(value)
 
 
 def checked_offsets(offsets: Any, items: int, rows: int | None = None) -> NDArray[np.int64]:

@@ -41,7 +41,10 @@ class Strings:
             cuts = self._arrays["offsets"][start : start + _SHARD_ROWS + 1]
             joined = pl.lit(pl.Series([bytes(self._data[cuts[0] : cuts[-1]])])).first()
             spans = pl.DataFrame({"start": cuts[:-1] - cuts[0], "size": np.diff(cuts)})
-            shards.append(spans.select(joined.bin.slice("start", "size").cast(pl.String)).to_series())
+            try:
+                shards.append(spans.select(joined.bin.slice("start", "size").cast(pl.String)).to_series())
+            except pl.exceptions.ComputeError:  # Not UTF-8. To check that at each load would take too long.
+                shards.append(pl.Series([self[start + row] for row in range(len(spans))], dtype=pl.String))
         return pl.concat(shards, rechunk=True).set(pl.Series(self._arrays["null"]), None)
 
     def find(self, text: str) -> list[int]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from chimein.storage.arrays import Contents, checked
+from chimein.storage.arrays import Contents, checked, verify_times
 from chimein.storage.strings import Strings
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -82,6 +82,9 @@ class FlatTable:
             else Numbers(column, schema[name], height)
             for name, column in contents["columns"].items()
         }
+        for name in columns:
+            if schema[name] == pl.Datetime:
+                verify_times(contents["columns"][name], np.iinfo(np.int64).min)
         return cls(schema, height, columns)
 
 

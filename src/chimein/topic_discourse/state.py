@@ -11,7 +11,7 @@ from chimein.events.removals import Removals
 from chimein.events.schema import RECORDS, Events, conform
 from chimein.ids import NOBODY, Ids
 from chimein.kernels import Floats, Ints
-from chimein.storage.arrays import Contents, checked, verify
+from chimein.storage.arrays import WEIGHTS, Contents, checked, checked_table, checked_weight, verify
 from chimein.text import tokenise, wording_of
 from chimein.topic_discourse.preference import Interactions, Preferences, Side, tally
 from chimein.topic_discourse.ranking import Catalogue
@@ -23,6 +23,15 @@ from chimein.topic_discourse.training import mode_priors
 from chimein.topic_discourse.words import WordModel
 
 FOLD_IN_ROUNDS, FOLD_IN_STEPS = 3, 4
+_POSTS = {
+    "post_id": pl.String,
+    "member": pl.Int32,
+    "conversation": pl.Int32,
+    "topic": pl.UInt8,
+    "mode": pl.UInt8,
+    "time": pl.Int64,
+    "wording": pl.UInt64,
+}
 _OF_TEXT = "topic", "mode", "wording"
 
 
@@ -140,8 +149,9 @@ class JointState:
             log = ThreadLog.from_contents(contents["log"])
         else:
             posts, log = _from_first_format(posts, members, conversations)
+        checked_table(posts, _POSTS, "post_id")
         preferences = Preferences(
-            by_member, by_conversation, settings.topic_weight, float(contents["offset"])
+            by_member, by_conversation, settings.topic_weight, checked_weight(contents["offset"])
         )
         return cls(
             words, preferences, members, conversations, posts, log, contents["rounds"], contents["simulated"]
@@ -229,9 +239,9 @@ def _from_first_format(
 
 
 def _side(contents: Contents, width: int, linked: slice) -> tuple[Ids, Side]:
-    ids = Ids(contents["ids"]["id"].to_list())
-    factors = checked(contents["factors"], np.float32, len(ids), width + 1)
-    return ids, Side(factors, linked, float(contents["peakiness"]))
+    ids = Ids(checked_table(contents["ids"], {"id": pl.String}, "id")["id"].to_list())
+    factors = checked(contents["factors"], np.float32, len(ids), width + 1, within=WEIGHTS)
+    return ids, Side(factors, linked, checked_weight(contents["peakiness"]))
 
 
 def _side_contents(ids: Ids, side: Side) -> Contents:

@@ -12,7 +12,7 @@ from chimein.events.removals import Removals
 from chimein.events.schema import FOLLOWS, RECORDS, Events, conform, table_of, times_at
 from chimein.events.threads import as_shown
 from chimein.index import SHOWN, IndexWriter
-from chimein.storage.arrays import Contents, verify
+from chimein.storage.arrays import Contents, checked_table
 
 
 class Changes(NamedTuple):
@@ -52,8 +52,8 @@ class ThreadLog:
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "ThreadLog":
-        verify(contents["records"].schema == RECORDS, "a table has the wrong columns")
-        return cls(contents["records"], Removals.from_contents(contents["removals"]))
+        records = checked_table(contents["records"], RECORDS, "post_id")
+        return cls(records, Removals.from_contents(contents["removals"]))
 
 
 def _without_text(records: pl.DataFrame) -> pl.DataFrame:
