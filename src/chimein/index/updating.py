@@ -49,7 +49,7 @@ class Updater:
         for number in set(edited) - places.keys():
             posts[number], row = self._log[number], index.posts[self.row_of(number)]
             places[number] = Position(
-                index.conversations[row.conversation], row.micros, row.parent, row.reply
+                index.conversations[row["conversation"]], row["micros"], row["parent"], row["reply"]
             )
             answers.update(self._log.replies_to(posts[number].post_id))
         numbers = sorted(places)
@@ -65,11 +65,10 @@ class Updater:
             return index
         start, old = len(index.rows), old[old != NOBODY]
         conversations = np.append(new["conversation"], index.posts["conversation"][old])
-        starters = starters_of(index, conversations)
-        index = self._refiled(index, old, new, [posts[number] for number in new["order"].tolist()])
-        index = self._readdressed(
-            index, start, answers, conversations[starters_of(index, conversations) != starters]
-        )
+        before, index = index, self._refiled(index, old, new, [posts[n] for n in new["order"].tolist()])
+        if len(old) or answers or (index.by_conversation.firsts(conversations) >= start).any():
+            restarted = conversations[starters_of(index, conversations) != starters_of(before, conversations)]
+            index = self._readdressed(index, start, answers, restarted)
         rows = np.arange(start, len(index.rows), dtype=np.int32)
         return addressed(index, rows, self._rows_of(index.posts["parent"][start:].tolist()))
 
@@ -120,8 +119,8 @@ class Updater:
                     self._log.field(self._log.entry_of(number), "conversation_id"),
                 )
                 replies.append(False)
-                labels.append(index.conversations[row.conversation])
-                links.append((NOBODY, 0, _hashed(named), False, row.micros))
+                labels.append(index.conversations[row["conversation"]])
+                links.append((NOBODY, 0, _hashed(named), False, row["micros"]))
                 continue
             replies.append(parents[number] != NOBODY or post.parent_id not in (None, *NO_PARENT))
             labels.append(label_of(post, replies[-1]))
