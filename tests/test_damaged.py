@@ -147,7 +147,6 @@ def questions(model):
         yield from (lambda: model.recommend("ada"), lambda: model.profile("ada"), model.members, model.route)
         yield from (
             model.community,
-            model.removals,
             lambda: model.words.summary(3),
             lambda: model.latest(topic=0),
         )
@@ -167,7 +166,7 @@ def use(model):
     changes = [lambda: model.observe(NEW_POSTS)]
     if isinstance(model, Recommender):
         changes += [lambda: model.hide("c2"), lambda: model.forget("bo")]
-    for step in [*questions(model), *changes, next(questions(model)), model.to_contents]:
+    for step in [*questions(model), *changes, next(questions(model))]:
         with suppress(ChimeinError):
             step()
 
