@@ -36,6 +36,9 @@ def script(posts: pl.DataFrame, rng: random.Random) -> deque[Write]:
             ("posts", [post | {"text": f"Edited: {post['text']}"}]),
             ("follows", {"follower": member, "followee": post["author"]}),
             ("dismiss", {"user": member, "conversation_id": post["conversation_id"]}),
+            ("unfollow", {"follower": member, "followee": post["author"]}),
+            ("mute", {"user": member, "author": post["author"]}),
+            ("close", {"conversation_id": post["conversation_id"]}),
             ("delete", {"post_id": post["post_id"]}),
         ]
         writes += [("posts", batch), *(extra for extra in extras if rng.random() < 0.03)]
