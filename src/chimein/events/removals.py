@@ -112,7 +112,7 @@ class Removals:
         entries = {}
         for name, empty in cls()._entries():
             kind = cls.__annotations__[name]
-            listed: Any = list[tuple[get_args(kind)]] if isinstance(empty, dict) else kind  # type: ignore[misc, valid-type]
+            listed: Any = list[tuple[get_args(kind)]] if isinstance(empty, dict) else kind  # type: ignore[misc]
             entries[name] = type(empty)(msgspec.convert(contents[name], listed))
         return cls(**entries)
 

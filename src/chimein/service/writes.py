@@ -57,7 +57,8 @@ def routes(follower: Follower) -> APIRouter:
         shape = create_model(kind.title(), __base__=Strict, **fields)
 
         async def act(body: shape) -> Written:  # type: ignore[valid-type]
-            return await write([Event(kind, {name: value for name, value in dict(body).items() if value})])
+            given: dict[str, Any] = dict(body)
+            return await write([Event(kind, {name: value for name, value in given.items() if value})])
 
         meaning, status = inspect.getdoc(getattr(Recommender, kind)), 202 if kind in REQUESTS else 200
         router.post(f"/{kind}", name=kind, description=meaning, status_code=status)(act)
