@@ -12,7 +12,7 @@ from chimein.service.replica import Replica
 from chimein.service.store import Store
 
 STORED = Path(__file__).with_name("stored")
-ANSWERS = json.loads((STORED / "1-answers.json").read_text())
+ANSWERS, SECOND_ANSWERS = (json.loads((STORED / f"{n}-answers.json").read_text()) for n in (1, 2))
 
 
 def test_a_recommender_of_format_1():
@@ -33,13 +33,36 @@ def test_the_papers_models_of_format_1():
     assert perplexity == pytest.approx(ANSWERS["perplexity"], rel=1e-3)
 
 
-def test_a_store_of_revision_1(tmp_path):
-    with closing(Store(str(shutil.copy(STORED / "1-store.db", tmp_path)))) as store:
+def opened(name, folder):
+    with closing(Store(str(shutil.copy(STORED / name, folder)))) as store:
         store.migrate()
-        replica = Replica.load(store)
-        replica.catch_up(store, store.positions().head)
-    recommender = replica.recommender
+        return Replica.current(store).recommender
+
+
+def test_a_store_of_revision_1(tmp_path):
+    recommender = opened("1-store.db", tmp_path)
     assert len(recommender) == ANSWERS["posts"] + 1
     assert recommender.thread("late")[0].text == "Which telescope?"
     assert recommender.profile("zoe").friends == ("Ada",)
     assert not {"c3", "c4", "c5"} & set(recommender.latest(1000))
+
+
+@pytest.mark.parametrize("name", ["recommender", "store"])
+def test_a_recommender_of_format_2_and_a_store_of_revision_2(name, tmp_path):
+    answers = SECOND_ANSWERS[name]
+    recommender = (
+        opened("2-store.db", tmp_path) if name == "store" else chimein.load(STORED / "2-recommender.chimein")
+    )
+    assert (len(recommender), len(recommender.community().follows)) == (answers["posts"], answers["follows"])
+    found = {one.conversation_id: one.score for one in recommender.recommend("ada", 3)}
+    assert found == pytest.approx(answers["recommended"], abs=0.01)
+    assert list(map(list, recommender.removals())) == answers["removals"]
+    assert [post.text for post in recommender.thread("c1")] == answers["texts"]
+    assert not recommender.accepts({"post_id": "new", "author": "cy", "created_at": 0, "text": ""})
+
+
+def test_the_papers_models_of_format_2():
+    joint, personal = (chimein.load(STORED / f"2-{kind}.chimein") for kind in ("joint", "personal"))
+    assert joint.score("ada", ["c1", "c2"]).tolist() == pytest.approx(SECOND_ANSWERS["scores"], abs=1e-4)
+    perplexity = personal.perplexity("ada", ["Which telescope shows the nebula?"])
+    assert perplexity == pytest.approx(SECOND_ANSWERS["perplexity"], rel=1e-3)
