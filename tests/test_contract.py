@@ -65,6 +65,10 @@ def test_an_unknown_member_gets_the_communitys_answer(model):
     np.testing.assert_array_equal(liking(model, "nobody"), liking(model, "no one"))
 
 
+def test_spaces_around_an_id_do_not_make_it_another(model):
+    np.testing.assert_array_equal(liking(model, " ada\x1f"), liking(model, "ada"))
+
+
 def test_one_seed_gives_one_model_on_any_number_of_threads(kind, model):
     with parallel.threads(1):
         np.testing.assert_array_equal(liking(kind(seed=1).fit(COMMUNITY), "ada"), liking(model, "ada"))

@@ -5,9 +5,11 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import chimein
+from chimein import modelfile
 from chimein.service.replica import Replica
 from chimein.service.store import Store
 
@@ -66,3 +68,15 @@ def test_the_papers_models_of_format_2():
     assert joint.score("ada", ["c1", "c2"]).tolist() == pytest.approx(SECOND_ANSWERS["scores"], abs=1e-4)
     perplexity = personal.perplexity("ada", ["Which telescope shows the nebula?"])
     assert perplexity == pytest.approx(SECOND_ANSWERS["perplexity"], rel=1e-3)
+
+
+def test_ids_that_format_1_kept_with_spaces_can_be_named():
+    contents = modelfile.read(STORED / "1-recommender.chimein").contents
+    history = contents["state"]["history"]
+    history["posts"] = history["posts"].with_columns(pl.col("author", "post_id", "parent_id") + " ")
+    recommender = chimein.Recommender.from_contents(contents)
+    assert (
+        recommender.profile("ada").posts
+        == chimein.load(STORED / "1-recommender.chimein").profile("ada").posts
+        > 0
+    )

@@ -13,6 +13,7 @@ import scipy
 from chimein import progress
 from chimein.community import Community, events_in
 from chimein.errors import UnknownIdError, require
+from chimein.events.parsing import clean_id
 from chimein.events.schema import Events
 from chimein.ids import NOBODY
 from chimein.index import Index, IndexWriter
@@ -262,14 +263,16 @@ class PersonalLanguageModel(Model[_State]):
 
     def _neighbourhood(self, user: str, posts: Sequence[str] | None) -> Neighbourhood:
         state, index = self._state, self._state.documents.index
-        member = index.members.find(str(user))
+        member = index.members.find(clean_id(str(user)))
         own = latest_posts(index, member)
         if posts is None:
             relevant = self._gather(index, member, own)
         else:
             posts = list(dict.fromkeys(posts))
             self._check_size(len(posts) or 1)
-            relevant = np.fromiter(map(state.posts.writer.shown_row, posts), np.int32)
+            relevant = np.fromiter(
+                map(state.posts.writer.shown_row, map(clean_id, map(str, posts))), np.int32
+            )
             if NOBODY in relevant:
                 raise UnknownIdError(f"no post has the id {posts[relevant.argmin()]!r}")
         return Neighbourhood(state.documents, state.background, member, own, relevant)

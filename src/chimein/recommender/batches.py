@@ -14,7 +14,7 @@ import polars as pl
 from chimein import parallel
 from chimein.cluster import connected
 from chimein.errors import require
-from chimein.events.parsing import Time
+from chimein.events.parsing import Time, clean_id
 from chimein.ids import NOBODY
 from chimein.index import Index, Moment
 from chimein.kernels import Records
@@ -116,7 +116,7 @@ def _recipients(index: Index, since: float, sent: pl.DataFrame | None) -> list[R
             "sent needs the columns user and conversation_id",
         )
         for user, conversation_id in zip(sent["user"], sent["conversation_id"], strict=True):
-            earlier[str(user)].append(str(conversation_id))
+            earlier[clean_id(str(user))].append(clean_id(str(conversation_id)))
     members = set(_posts_since(index, since)["author"].tolist()) - {NOBODY}
     return [(user, earlier[user]) for user in sorted(index.members[member] for member in members)]
 

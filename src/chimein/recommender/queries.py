@@ -9,7 +9,7 @@ import numpy as np
 from chimein.errors import InputError, UnknownIdError, require
 from chimein.events.clock import SKEW
 from chimein.events.forgetting import alias
-from chimein.events.parsing import Time, to_id, to_seconds, to_time
+from chimein.events.parsing import Time, clean_id, to_seconds, to_time
 from chimein.events.schema import time_at
 from chimein.ids import NOBODY
 from chimein.index import Index
@@ -71,9 +71,7 @@ def checked_filters(filters: Given, kind: type[Scope] = Filters) -> Given:
     copy: Any = dict(filters)
     for name in Scope.__annotations__:
         if (given := copy.get(name)) is not None:
-            copy[name] = [
-                to_id(one, name) for one in ([given] if isinstance(given, str | int) else given) if one != ""
-            ]
+            copy[name] = [clean_id(str(one)) for one in ([given] if isinstance(given, str | int) else given)]
     return cast(Given, copy)
 
 

@@ -12,9 +12,10 @@ from chimein import parallel
 from chimein.cluster import connected
 from chimein.community import Community, events_in
 from chimein.errors import InputError, require
+from chimein.events.parsing import clean_id
 from chimein.events.removals import Removals
 from chimein.files import PathLike
-from chimein.ids import NOBODY
+from chimein.ids import NOBODY, Ids
 from chimein.kernels import Floats, Ints
 from chimein.model import Model
 from chimein.progress import stage
@@ -94,12 +95,12 @@ class TopicDiscourseModel(Hyperparameters, Model[JointState]):
         """Equation 4 for each conversation. An unknown member or conversation scores as the average one."""
         require(not isinstance(conversations, str), "conversations must be a list of ids, not one string")
         state = self._state
-        vectors = state.conversation_vectors[state.conversations.find_all(conversations)]
-        return np.asarray(vectors @ state.member_vectors[state.members.find(user)])
+        vectors = state.conversation_vectors[_numbers(state.conversations, conversations)]
+        return np.asarray(vectors @ state.member_vectors[_numbers(state.members, [user])[0]])
 
     def recommend(self, user: str, k: int = 10, joined: bool = True) -> list[Scored]:
         """The member's `k` best conversations. `joined=False` leaves out those they have posted in."""
-        (found,), (scores,) = self._top(self._state.members.find_all([user]), k, joined)
+        (found,), (scores,) = self._top(_numbers(self._state.members, [user]), k, joined)
         names = self._state.conversations
         return [
             Scored(names[c], score)
@@ -139,7 +140,7 @@ class TopicDiscourseModel(Hyperparameters, Model[JointState]):
 
     def member_mixture(self, user: str) -> Proportions:
         """The topics of the member's posts, and their modes π (equation 7)."""
-        state, member = self._state, self._state.members.find(user)
+        state, (member,) = self._state, _numbers(self._state.members, [user])
         if member == NOBODY:
             return Proportions(self.words.topic_share, self.words.mode_share)
         modes = state.preferences.members.shares(slice(member, member + 1))[0, : self.modes]
@@ -147,7 +148,7 @@ class TopicDiscourseModel(Hyperparameters, Model[JointState]):
 
     def conversation_mixture(self, conversation_id: str) -> Proportions:
         """The conversation's topics θ (equation 6), and the modes of its posts."""
-        state, row = self._state, self._state.conversations.find(conversation_id)
+        state, (row,) = self._state, _numbers(self._state.conversations, [conversation_id])
         if row == NOBODY:
             return Proportions(self.words.topic_share, self.words.mode_share)
         topics = state.preferences.conversations.shares(slice(row, row + 1))[0, : self.topics]
@@ -182,3 +183,12 @@ class TopicDiscourseModel(Hyperparameters, Model[JointState]):
 
     def _restore(self, contents: Contents) -> JointState:
         return JointState.from_contents(contents, self)
+
+
+def _numbers(ids: Ids, names: Iterable[str]) -> Ints:
+    """An id that is not found as it is given may have spaces around it, or be a number."""
+    given = list(names)
+    numbers = ids.find_all(given)
+    for at in np.flatnonzero(numbers == NOBODY).tolist():
+        numbers[at] = ids.find(clean_id(str(given[at])))
+    return numbers
