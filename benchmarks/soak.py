@@ -10,6 +10,7 @@ import threading
 import time
 from collections import Counter, deque
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -75,9 +76,8 @@ def missing(service: Service, expected: dict[str, str]) -> list[str]:
     return sorted(expected.keys() - held)
 
 
-def answers(service: Service) -> list[Any]:
+def answers(service: Service, at: str) -> list[Any]:
     latest = service.ask("conversations", k=3)
-    at = latest[0]["last_activity"]
     members = ["ada", "bo", "cy", "a newcomer", *(member["user"] for member in service.ask("members", k=6))]
     return [
         service.ask("status")["posts"],
@@ -129,7 +129,9 @@ def soak(
             steady.tell(*write)
         victim.await_refit()
         steady.await_refit()
-        tally["rounds with different answers"] += answers(victim) != answers(steady)
+        # Later than every post so far, even one in a closed conversation, which is not listed.
+        at = max(body[-1]["created_at"] for path, body in islice(writes, 20) if path == "posts")
+        tally["rounds with different answers"] += answers(victim, at) != answers(steady, at)
         print(f"{kill + 1}/{kills}", dict(tally), flush=True)
     return tally
 
