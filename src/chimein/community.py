@@ -1,6 +1,6 @@
 """A community's posts and follows, validated, threaded and in time order."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -52,21 +52,21 @@ class Community:
     """The authors and conversations that the source withdraws as a whole."""
 
     @classmethod
-    def of(
+    def of(cls, copies: pl.DataFrame, follows: pl.DataFrame | None = None) -> "Community":
+        """Merge, thread and order tables that have columns of `COPIES` and `FOLLOWS`, in the right types."""
+        return cls.threaded(merge_table(copies), follows)
+
+    @classmethod
+    def threaded(
         cls,
-        copies: pl.DataFrame,
+        records: pl.DataFrame,
         follows: pl.DataFrame | None = None,
         notes: Iterable[str] = (),
         simulated: bool = False,
-        *,
         marks: Iterable[Mark] = (),
-        clash: Callable[[int, str], None] | None = None,
     ) -> "Community":
-        """Merge, thread and order tables that have columns of `COPIES` and `FOLLOWS`, in the right types.
-
-        `clash` is as for `merge_table`.
-        """
-        records = clock.settle(merge_table(copies, clash))
+        """`of`, for records that `merge_table` has made."""
+        records = clock.settle(records)
         placed, rows = place(records), np.flatnonzero(whole_in(records))
         rows = rows[np.argsort(placed.time[rows], kind="stable")]
         posts = as_shown(

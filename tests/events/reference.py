@@ -22,38 +22,32 @@ class Reference:
         name, version = copy["post_id"], copy.get("edited_at") or NEVER
         forgotten, mark = copy.get("author") in self.removed["forget"], copy.get("hidden")
         if name in self.posts and (self.posts[name]["gone"] == "for good" or name in self.removed["delete"]):
-            return None
+            return
         if forgotten and self.value(self.posts.get(name, {}), "author"):
-            return None
+            return
         post = self.posts.setdefault(name, {"gone": "unseen", "mark": None})
-        was_closed, bare = self.value(post, "closed"), forgotten or mark or name in self.removed["delete"]
+        bare = forgotten or mark or name in self.removed["delete"]
         if forgotten:
             post.clear()
             post.update(gone="for good", mark=None)
+        # A conversation that is the post's own id or its parent's may be a guess, and yields to any other.
+        had_guess = self.value(post, "conversation_id") in (name, self.value(post, "parent_id"))
+        guess = copy.get("conversation_id") in (name, copy.get("parent_id"))
         for field in PLACE if forgotten or mark else (*PLACE, "author", "text", "title", "hidden"):
-            if copy.get(field) is not None and (
-                field not in post or (not bare and version >= post[field][1])
-            ):
+            newer = not bare and version >= post.get(field, (0, NEVER))[1]
+            newer = had_guess if field == "conversation_id" and guess != had_guess else newer
+            if copy.get(field) is not None and (field not in post or newer):
                 post[field] = copy[field], NEVER if bare else version
-        if (
-            mark
-            and not forgotten
-            and not (copy.get("edited_at") and post.get("hidden", (0, NEVER))[1] > version)
-        ):
+        outdated = copy.get("edited_at") and post.get("hidden", (0, NEVER))[1] > version
+        restores = mark is False and copy.get("text") is not None and not bare
+        if mark and not forgotten and not outdated:
             post["mark"] = max(version, post["mark"] or NEVER)
-        elif (
-            post["mark"]
-            and mark is False
-            and copy.get("text") is not None
-            and version >= post["mark"]
-            and not bare
-        ):
+        elif post["mark"] and restores and version >= post["mark"]:
             post["mark"] = None
         if not forgotten and not bare and not post["mark"]:
             post["gone"] = None
         elif post["mark"] or post["gone"]:
             self.erase(post, "for good" if forgotten else "for now")
-        return self.value(post, "closed") and not was_closed
 
     def erase(self, post, how):
         for field in ("text", "title", "hidden", *(["author"] if how == "for good" else [])):
@@ -88,11 +82,8 @@ class Reference:
     def conversation(self, name):
         named, parent = self.value(self.posts[name], "conversation_id"), self.parent(name)
         pinned = (named or self.value(self.posts[name], "parent_id") or name) in self.removed["hide"]
-        if (
-            parent in self.posts
-            and named in (None, self.value(self.posts[parent], "conversation_id"))
-            and not pinned
-        ):
+        unnamed = named in (None, parent, self.value(self.posts.get(parent, {}), "conversation_id"))
+        if parent in self.posts and unnamed and not pinned:
             return self.conversation(parent)
         return named or parent or name
 

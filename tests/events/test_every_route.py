@@ -41,7 +41,7 @@ def copies(draw):
         "author": draw(st.sampled_from([usual] * 8 + [None, None, "bo"])),
         "created_at": draw(times),
         "text": draw(st.sampled_from([None, "", "comet orbit", "rye dough @ada", "comet rye"])),
-        "conversation_id": draw(rarely(st.sampled_from(["c0", "c1"]))),
+        "conversation_id": draw(st.none() | st.sampled_from([None, "c0", "c1", "p0", "p1"])),
         "parent_id": draw(st.none() | st.sampled_from([*POSTS, "lost"])),
         "title": draw(rarely(st.sampled_from([f"On {name}", f"About {name}"]))),
         "edited_at": draw(rarely(times)),

@@ -143,7 +143,7 @@ def _community(
         notes.insert(0, f"Recognised {', '.join(kinds)}")
     notes[:0] = earlier.notes if earlier is not None else ()
     all_follows = pl.concat(state.follows) if state.follows else None
-    return Community.of(records, all_follows, notes, state.simulated, marks=marks)
+    return Community.threaded(records, all_follows, notes, state.simulated, marks)
 
 
 def _warn(losses: list[str], stacklevel: int) -> None:
