@@ -15,6 +15,7 @@ from chimein.events.follows import distinct_follows
 from chimein.events.merging import merge_table
 from chimein.events.parsing import parse_events
 from chimein.events.schema import (
+    FOLLOWS,
     RECORDS,
     Events,
     Follow,
@@ -77,11 +78,11 @@ class Community:
         )
         if len(rows) < len(posts) or (np.diff(rows) < 0).any():
             posts = gathered(posts, rows)
-        follows = distinct_follows(pl.DataFrame() if follows is None else follows)
-        community = cls(posts, follows, tuple(notes), simulated, frozenset(marks))
+        follows = conform(pl.DataFrame() if follows is None else follows, FOLLOWS)
+        community = cls(posts, distinct_follows(follows), tuple(notes), simulated, frozenset(marks))
         row_of = np.full(len(records) + 1, NOBODY, np.int32)
         row_of[rows] = np.arange(len(rows))
-        vars(community).update(records=records, parent_of=row_of[placed.parent[rows]])
+        vars(community).update(records=records, told_follows=follows, parent_of=row_of[placed.parent[rows]])
         return community
 
     def __len__(self) -> int:
@@ -134,6 +135,11 @@ class Community:
         return conform(self.posts, RECORDS)
 
     @cached_property
+    def told_follows(self) -> pl.DataFrame:
+        """The follows with their repeats, of which a later one may outlast an `unfollow`."""
+        return self.follows
+
+    @cached_property
     def parent_of(self) -> NDArray[np.int32]:
         """The row of each post's parent; `NOBODY` if it has none or the parent is missing."""
         return positions(self.posts["parent_id"], self.posts["post_id"])
@@ -156,7 +162,7 @@ def events_in(posts: Any = (), follows: Any = ()) -> Events:
     """What `observe` was given, all checked. A `Community` brings its own follows and the site's marks."""
     if not isinstance(posts, Community):
         return parse_events(posts, follows)
-    own = [Follow(*row) for row in posts.follows.iter_rows()]
+    own = [Follow(*row) for row in posts.told_follows.iter_rows()]
     return Events(posts_in(posts.records), [*own, *parse_events(follows=follows).follows], posts.marks)
 
 

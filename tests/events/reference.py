@@ -13,7 +13,7 @@ class Reference:
 
     def clashes(self, copy):
         known = self.posts.get(copy["post_id"])
-        if not known or known["gone"] or copy["post_id"] in self.removed["delete"] or copy.get("hidden"):
+        if not known or copy["post_id"] in self.removed["delete"] or copy.get("hidden"):
             return False
         authors = {self.value(known, "author"), copy.get("author")} - {None} - self.removed["forget"]
         return len(authors) > 1
@@ -21,7 +21,9 @@ class Reference:
     def post(self, copy):
         name, version = copy["post_id"], copy.get("edited_at") or NEVER
         forgotten, mark = copy.get("author") in self.removed["forget"], copy.get("hidden")
-        if name in self.posts and (self.posts[name]["gone"] == "for good" or name in self.removed["delete"]):
+        if name in self.posts and (
+            self.posts[name]["gone"] == "for good" or (name in self.removed["delete"] and not mark)
+        ):
             return
         if forgotten and self.value(self.posts.get(name, {}), "author"):
             return
@@ -30,12 +32,8 @@ class Reference:
         if forgotten:
             post.clear()
             post.update(gone="for good", mark=None)
-        # A conversation that is the post's own id or its parent's may be a guess, and yields to any other.
-        had_guess = self.value(post, "conversation_id") in (name, self.value(post, "parent_id"))
-        guess = copy.get("conversation_id") in (name, copy.get("parent_id"))
         for field in PLACE if forgotten or mark else (*PLACE, "author", "text", "title", "hidden"):
             newer = not bare and version >= post.get(field, (0, NEVER))[1]
-            newer = had_guess if field == "conversation_id" and guess != had_guess else newer
             if copy.get(field) is not None and (field not in post or newer):
                 post[field] = copy[field], NEVER if bare else version
         outdated = copy.get("edited_at") and post.get("hidden", (0, NEVER))[1] > version
@@ -81,11 +79,14 @@ class Reference:
 
     def conversation(self, name):
         named, parent = self.value(self.posts[name], "conversation_id"), self.parent(name)
-        pinned = (named or self.value(self.posts[name], "parent_id") or name) in self.removed["hide"]
+        hidden = self.removed["hide"]
+        pinned = (
+            named or (name in hidden and name) or self.value(self.posts[name], "parent_id") or name
+        ) in hidden
         unnamed = named in (None, parent, self.value(self.posts.get(parent, {}), "conversation_id"))
         if parent in self.posts and unnamed and not pinned:
             return self.conversation(parent)
-        return named or parent or name
+        return named or (name not in hidden and parent) or name
 
     def threads(self, everything=False):
         """Each conversation's post ids, oldest first: those that are held, or else all that have a time."""

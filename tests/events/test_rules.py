@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import permutations
 
@@ -11,6 +12,9 @@ import pytest
 
 import chimein
 from chimein import ChimeinError, Recommender
+from chimein.service.events import Event, action
+from chimein.service.replica import Replica, pack
+from chimein.service.store import Store
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -390,3 +394,125 @@ def test_a_subject_that_a_forgotten_member_changed_leaves_the_replies_too(first)
         recommender.observe(each)
     recommender.forget("zed")
     assert held(recommender, "title") == [("a", titles[0]), ("d", None), ("e", titles[1])]
+
+
+THEIRS = post("t-carol-1", "carol", 5, title="Quokka troubles", conversation_id="z")
+REPEAT = post("y", "bo", 6, title="Re: Quokka troubles", conversation_id="z", parent_id="t-carol-1")
+STORIES = {
+    "marked": [[THEIRS, REPEAT], {"post_id": "t-carol-1", "deleted": True}, "forget"],
+    "deleted and fitted": [[THEIRS, REPEAT], "delete", "refit", "forget"],
+    "retitled": [[THEIRS, REPEAT], THEIRS | {"title": "Solved"}, "refit", "forget"],
+    "reply dated earlier": [[THEIRS, REPEAT | {"created_at": at(4)}], "forget"],
+    "newest first": ["forget", [REPEAT, THEIRS]],
+    "newest first, one by one": ["forget", REPEAT, THEIRS],
+    "earlier reply first": ["forget", REPEAT | {"created_at": at(4)}, THEIRS],
+    "mark first": ["forget", {"post_id": "t-carol-1", "deleted": True}, [THEIRS, REPEAT]],
+    "anonymous first": ["forget", [THEIRS | {"author": None}, REPEAT], THEIRS],
+}
+
+
+@pytest.mark.parametrize("story", STORIES)
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_forgotten_name_and_title_leave_in_whatever_order_things_happen(story, stored, tmp_path):
+    recommender = fitted()
+    with closing(Store(str(tmp_path / "chimein.db"))) as store:
+        store.migrate()
+        store.start_with(pack(recommender), "origin")
+        replica = Replica.current(store)
+        for step in STORIES[story]:
+            if isinstance(step, str):
+                ids = {"forget": ["carol"], "delete": ["t-carol-1"], "refit": []}[step]
+                getattr(recommender, step)(*ids)
+                replica.commit(store, [[action(step, ids) if ids else Event(step, {})]])
+            else:
+                recommender.observe(step)
+                replica.commit(
+                    store, [[Event("post", one) for one in (step if isinstance(step, list) else [step])]]
+                )
+        recommender = Replica.current(store).recommender if stored else recommender
+    for again in len, Recommender.refit, lambda model: model.fit(chimein.read([FIRST, REPEAT, THEIRS])):
+        again(recommender)
+        assert held(recommender, "conversation_id", "title") == [("y", "z", None)]
+        assert "carol" not in every_byte(recommender, tmp_path) and "quokka" not in every_byte(
+            recommender, tmp_path
+        )
+
+
+def test_forget_finds_a_name_under_another_server_and_a_slug_that_was_cut_short(tmp_path):
+    uri, url = (
+        "https://m.example/users/annabel/statuses/1",
+        "https://example.org/r/x/comments/1/my_quokka_has/",
+    )
+    opening = post(uri, "annabel@example.com", title="My quokka has fleas", url=url)
+    recommender = fitted(opening, post("y", "bo", 2, parent_id=uri, url=url + "y"))
+    recommender.forget("annabel@example.com")
+    assert "annabel" not in every_byte(recommender, tmp_path) and "quokka" not in every_byte(
+        recommender, tmp_path
+    )
+
+
+def test_forget_leaves_other_threads_and_numbers_that_match_by_chance():
+    theirs = post("12345", "12345", title="Help", conversation_id="7")
+    others = [post("b", "bo", 2, title="Help", conversation_id="12345")]
+    others += [post("d", "cy", 3, title="Re: Help", conversation_id="12345", parent_id="b")]
+    recommender = fitted(theirs, others[0])
+    recommender.forget("12345")
+    recommender.observe(others[1])
+    assert held(recommender, "conversation_id", "title") == [
+        ("b", "12345", "Help"),
+        ("d", "12345", "Re: Help"),
+    ]
+
+
+def test_thousands_of_forgotten_members_and_a_huge_handle_can_be_fitted():
+    removals = chimein.recommender.Removals()
+    posts = [post(f"p{n}", f"member-{n}", author_name=f"Handle.{n}") for n in range(4000)]
+    posts[0]["author_name"] = "x" * 200_000
+    for each in posts:
+        removals.forget(each["author"])
+    assert held(fitted(*posts, removals=removals)) == []
+
+
+def test_a_mark_on_a_deleted_post_outlasts_undelete():
+    recommender = fitted(WHOLE)
+    recommender.delete("a")
+    recommender.observe({"post_id": "a", "private": True})
+    recommender.undelete("a")
+    assert held(recommender) == []
+
+
+def test_another_author_cannot_take_the_id_of_a_marked_post():
+    recommender = one_by_one([WHOLE, {"post_id": "a", "deleted": True}])
+    with pytest.raises(ChimeinError, match="different authors"):
+        recommender.observe(post("a", "bo", deleted=False))
+
+
+def test_numbers_that_posts_and_conversations_share_do_not_confuse_threads(route):
+    posts = [post("5", conversation_id="2"), post("50", "bo", 2, conversation_id="2", parent_id="5")]
+    posts += [post("6", "cy", 3, conversation_id="5", parent_id="5"), posts[1] | {"conversation_id": "50"}]
+    assert held(route(posts), "conversation_id") == [("5", "2"), ("50", "50"), ("6", "5")]
+
+
+def test_a_hidden_opening_does_not_escape_by_gaining_a_parent():
+    recommender = fitted(*CHAIN)
+    recommender.hide("o")
+    recommender.observe({"post_id": "o", "parent_id": "first"})
+    for model in recommender, recommender.refit():
+        assert [one.post_id for one in model.thread("first")] == ["first"]
+
+
+def test_a_removed_openings_title_is_not_shown_through_its_replies():
+    recommender = fitted(THEIRS, REPEAT)
+    recommender.delete("t-carol-1")
+    assert recommender.conversation("z").title == recommender.refit().conversation("z").title == "hello"
+
+
+def test_a_fit_hears_of_a_new_closing_and_a_new_follow():
+    closed, follow = post("a", conversation_id="c", closed=True), {"follower": "founder", "followee": "bo"}
+    recommender = fitted(closed)
+    recommender.reopen("c")
+    recommender.unfollow("founder", "bo", at=at(5))
+    follows = [follow | {"followed_at": at(minute)} for minute in (1, 9)]
+    recommender.fit(chimein.read([FIRST, closed, closed | {"post_id": "b"}], follows=follows))
+    assert recommender.conversation("c").closed
+    assert recommender.community().follows.rows() == [("founder", "bo", at(9))]

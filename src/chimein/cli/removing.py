@@ -59,7 +59,9 @@ def remove(
         if not undo:
             _warn_of_unknown_ids(asked, recommender)
     change = len(recommender) - before
-    tell(f"Done. Posts brought back: {change:,}" if undo else f"Done. Posts removed: {-change:,}")
+    tell(f"Done. Posts {'brought back' if undo else 'removed'}: {abs(change):,}" if change else "Done.")
+    if post and not (undo or member):
+        tell("A deleted post's text is kept for --undo until the next fit, which erases it.")
 
 
 def removals(model: ModelFile, as_json: AsJson = False, output: OutputFile = None) -> None:

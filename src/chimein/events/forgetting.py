@@ -6,6 +6,7 @@ An id that holds their name becomes an alias, a digest of it, so that replies st
 import re
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
+from itertools import product
 
 import polars as pl
 from msgspec.structs import replace
@@ -14,13 +15,13 @@ from chimein.events.merging import owner_of, owners_in, tombstone
 from chimein.events.removals import Removals, digest
 from chimein.events.schema import Post, micros, posts_in
 from chimein.events.threads import place
+from chimein.events.titles import digests_of, joined, path_of, title_digest
 
 _ALIAS = "forgotten-"
 _IDS = "post_id", "conversation_id", "parent_id"
 # The two kinds of address that say whose post it is: ActivityPub's and the AT Protocol's.
 _ADDRESS = re.compile(r"https?://([^/]+)/(?:users/|@)([^/]+)/|at://([^/]+)/")
-_REPLY_PREFIX = re.compile(r"^(?:\s*(?:(?:re|aw|sv|fwd?)\s*:|\[[^\]]*\]))+")
-_SHORT_NAME, _SHORT_NUMBER = 4, 5
+_SHORT_NAME, _SHORT_NUMBER, _LONGEST_NAME = 4, 5, 1000
 
 
 def alias(name: str) -> str:
@@ -44,27 +45,27 @@ def without_forgotten(post: Post, removals: Removals, opening_of: Callable[[Post
             post.title = None
         if post.url and (
             _is_their_address(post.url, removals)
-            or any(_is_their_title(part, post, removals) for part in post.url.split("/")[3:])
+            or any(_is_their_title(part, post, removals) for part in filter(None, path_of(post.url)))
         ):
             post.url = None
         return post
-    opening = opening_of(post)
-    if pattern := _pattern([owner, post.author_name]):
-        named = _IDS[:2] if opening is None else _IDS[:1]
-        ids |= {field: alias(name) for field in named if (name := ids[field]) and re.search(pattern, name)}
-    title = _title_digest(post.title) if post.title else None
-    if opening is not None and title == _title_digest(opening.title or ""):  # It is the starter's.
-        title = None
-    return replace(tombstone(post), **ids, author=None, owner=None, forgotten=True, title=title)
+    opening, names = opening_of(post), _names([owner, post.author_name])
+    for field in _IDS[:2] if opening is None else _IDS[:1]:
+        if (name := ids[field]) and (_holds(name, names) or (field == "post_id" and _ADDRESS.match(name))):
+            ids[field] = alias(name)
+    titles = digests_of(post) - (set() if opening is None else digests_of(opening))  # Not the starter's.
+    return replace(
+        tombstone(post), **ids, author=None, owner=None, forgotten=True, past_titles=joined(titles)
+    )
 
 
 def remember(post: Post, removals: Removals) -> None:
-    """Note the aliases and the title that a forgotten member's tombstone holds."""
+    """Note the aliases and the titles that a forgotten member's tombstone holds."""
     if post.forgotten:
         names = post.post_id, post.conversation_id or ""
         removals.aliases.update(name for name in names if name.startswith(_ALIAS))
-        for conversation in (post.conversation_id or post.post_id, "") if post.title else ():
-            key, written = (conversation, post.title or ""), micros(post.created_at)
+        written = micros(post.created_at)
+        for key in product((post.conversation_id or post.post_id, ""), digests_of(post)):
             removals.titles[key] = min(written, removals.titles.get(key, written))
 
 
@@ -80,12 +81,15 @@ def forgetting(records: pl.DataFrame, removals: Removals, users: Collection[str]
     own = owners.is_in(gone).fill_null(False)
     order = pl.DataFrame({"conversation": placed.conversation_id, "time": placed.time}).with_row_index()
     first = order.select(pl.col("index").get(pl.col("time").arg_min()).over("conversation")).to_series()
-    changed = {}
+    changed, taken = {}, set(records["post_id"].filter(records["post_id"].str.starts_with(_ALIAS)))
 
     def screen(rows: pl.Series) -> None:
         for row, post in zip(rows.arg_true(), posts_in(records.filter(rows)), strict=True):
             kept = without_forgotten(post, removals, partial(opening_at, row))
+            while kept.post_id != post.post_id and kept.post_id in taken:  # It is there under both ids.
+                kept = Post(f"{kept.post_id}+", erased=True, forgotten=True)
             if kept != post:
+                taken.add(kept.post_id)
                 changed[row] = kept
                 remember(kept, removals)
 
@@ -98,9 +102,12 @@ def forgetting(records: pl.DataFrame, removals: Removals, users: Collection[str]
     loose = mentioned.filter(
         ~mentioned.is_in(records["post_id"].filter(owners.is_not_null() & ~own).implode())
     )
-    if pattern := _pattern([*users, *gone, *records["author_name"].filter(own).unique()], whole=True):
-        posts = pl.concat([records["parent_id"], records["post_id"]]).implode()
-        removals.aliases.update(map(alias, loose.filter(loose.is_in(posts) & loose.str.contains(pattern))))
+    if names := _names([*users, *gone, *records["author_name"].filter(own).unique()]):
+        posts = loose.filter(loose.is_in(pl.concat([records["parent_id"], records["post_id"]]).implode()))
+        found = posts.str.to_lowercase().str.extract_many(names, overlapping=True)
+        some = found.list.len() > 0
+        for name, held in zip(posts.filter(some), found.filter(some).to_list(), strict=True):
+            removals.aliases.update([alias(name)] if _holds(name, held, apart=True) else ())
     renamed = [name for name in loose if stored_id(name, removals) != name]
     started = placed.conversation_id.filter(own | records["forgotten"]).implode()
     titled = records["title"].is_not_null() | records["url"].is_not_null()
@@ -119,20 +126,21 @@ def _rename(removals: Removals) -> None:
     removals.marks = {(c, name if c == "author" else stored_id(name, removals)) for c, name in removals.marks}
 
 
-def _pattern(names: Iterable[str | None], *, whole: bool = False) -> str:
-    """What finds any of `names` in an id. A short one may be there by chance, so it must stand apart."""
-    parts = []
-    for name in filter(None, names):
-        if len(name) >= _SHORT_NAME and not name.isdigit() and not whole:
-            parts.append(_escaped(name))
-        elif len(name) >= _SHORT_NUMBER or not name.isdigit():
-            parts.append(f"(?:^|[^a-z0-9]){_escaped(name)}(?:$|[^a-z0-9])")
-    return "(?i)" + "|".join(parts) if parts else ""
+def _names(given: Iterable[str | None]) -> list[str]:
+    """What to look for in ids. Of "name@server", an id may hold the name with another server's."""
+    names = {part for name in filter(None, given) for part in (name.lower(), name.lower().partition("@")[0])}
+    return [name for name in names if (_SHORT_NUMBER if name.isdigit() else 1) <= len(name) <= _LONGEST_NAME]
 
 
-def _escaped(name: str) -> str:
-    """As both Python's and Polars' regular expressions read it."""
-    return "".join(f"\\x{ord(c):02x}" if c.isascii() and not c.isalnum() else c for c in name)
+def _holds(identifier: str, names: Iterable[str], *, apart: bool = False) -> bool:
+    """Whether an id has one of `names` in it. A short one may be there by chance, so it must stand apart."""
+    text = identifier.lower()
+    return not text.isdigit() and any(
+        name in text
+        if len(name) >= _SHORT_NAME and not (apart or name.isdigit())
+        else re.search(f"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", text)
+        for name in names
+    )
 
 
 def _is_their_address(address: str, removals: Removals) -> bool:
@@ -140,16 +148,11 @@ def _is_their_address(address: str, removals: Removals) -> bool:
     return found is not None and removals.is_forgotten(found[3] or f"{found[2]}@{found[1]}".lower())
 
 
-def _title_digest(title: str) -> str:
-    """The same for a title, for "Re:" and that title, and for its slug in an address."""
-    plain = "".join(filter(str.isalnum, _REPLY_PREFIX.sub("", title.casefold())))
-    return digest(plain or title)
-
-
 def _is_their_title(title: str, post: Post, removals: Removals) -> bool:
     """A reply that names no conversation may be in any, so it is matched by the title alone."""
-    if not removals.titles or post.forgotten:
+    conversation = post.conversation_id or ("" if post.parent_id else post.post_id)
+    written = removals.titles.get((conversation, title_digest(title))) if removals.titles else None
+    if written is None:
         return False
-    conversations = [post.conversation_id or post.post_id, *([""] if post.parent_id else [])]
-    written = [removals.titles.get((name, _title_digest(title))) for name in conversations]
-    return any(t is not None and (post.created_at is None or t <= micros(post.created_at)) for t in written)
+    # An earlier post that answers none is the real opening, and the title is its own.
+    return post.parent_id is not None or post.created_at is None or written <= micros(post.created_at)

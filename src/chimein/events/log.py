@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from chimein.events.merging import OUTLINE
-from chimein.events.schema import RECORDS, Post, gathered, table_of, with_rows
+from chimein.events.schema import RECORDS, Post, conform, gathered, table_of, with_rows
 from chimein.ids import NOBODY
 from chimein.storage.arrays import Contents, verify
 from chimein.storage.tables import FlatTable
@@ -85,12 +85,7 @@ class Log:
 
     def outline(self) -> pl.DataFrame:
         """`records` without any content."""
-        records = self.records([*OUTLINE, "title"])
-        digests = pl.when("forgotten").then("title").alias("title")
-        return records.with_columns(
-            *(records[name].clear(len(records)) for name in RECORDS if name not in (*OUTLINE, "title")),
-            digests,
-        )
+        return conform(self.records(OUTLINE).select(OUTLINE), RECORDS)
 
     def to_contents(self) -> Contents:
         table = FlatTable.of(self.records()) if self._tail else self._table

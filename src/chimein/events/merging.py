@@ -20,9 +20,10 @@ from chimein.events.schema import (
     posts_in,
     with_rows,
 )
+from chimein.events.titles import digests_of, joined
 
 _PLACE = ("post_id", "conversation_id", "parent_id", "created_at", "closed")
-_TOMBSTONE = (*_PLACE, "author", "owner", "forgotten")
+_TOMBSTONE = (*_PLACE, "author", "owner", "forgotten", "past_titles")
 _MARK = (*_PLACE, "edited_at", "public")  # Not the author: who wrote a private post is private too.
 OUTLINE = tuple(dict.fromkeys((*_TOMBSTONE, *_MARK, "erased")))
 """The fields that are not a post's content."""
@@ -43,7 +44,7 @@ def merged(known: Post | None, new: Post) -> Post:
     if known.forgotten or new.forgotten:
         return known if known.forgotten or owner_of(known) else new
     owners = owner_of(known), owner_of(new)
-    if all(owners) and owners[0] != owners[1] and not (known.erased or new.erased):
+    if all(owners) and owners[0] != owners[1] and not new.erased:
         raise ClashError(
             f"post_id {new.post_id!r} is used by different authors: "
             "read one site at a time, or name the column of each post's own id with --column post_id=NAME"
@@ -64,7 +65,11 @@ def merged(known: Post | None, new: Post) -> Post:
 def tombstone(post: Post) -> Post:
     """`post` without its content. A mark stays a mark."""
     kept = OUTLINE if post.public is False else _TOMBSTONE
-    return replace(Post(**{name: getattr(post, name) for name in kept}), erased=True)
+    return replace(
+        Post(**{name: getattr(post, name) for name in kept}),
+        erased=True,
+        past_titles=joined(digests_of(post)),
+    )
 
 
 def owner_of(post: Post) -> str | None:
@@ -105,9 +110,9 @@ def merge_table(copies: pl.DataFrame, clash: Callable[[int, str], None] | None =
     return with_rows(copies, changed).filter(keep)
 
 
-def erase_where(records: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:
-    """`records` with a `tombstone` wherever `condition` holds."""
-    return _emptied(records, condition & pl.col("erased").is_null(), _TOMBSTONE)
+def tombstones(outline: pl.DataFrame) -> pl.DataFrame:
+    """`tombstone`, for each row of a table that has no titles."""
+    return _emptied(outline, pl.col("erased").is_null(), _TOMBSTONE)
 
 
 def under(marks: Iterable[Mark]) -> pl.Expr:
@@ -132,19 +137,22 @@ def _combined(known: Post, new: Post) -> Post:
     for name in _EDITABLE:
         old, value = getattr(known, name), getattr(new, name)
         newer = not new.erased and (known.erased or new_versions[name] >= old_versions[name])
-        if name == "conversation_id" and _is_guessed(known) != _is_guessed(new):
-            newer = _is_guessed(known)
         if value is not None and (old is None or newer):
             values[name], versions[name] = value, new_versions[name]
         elif old is not None:
             values[name], versions[name] = old, old_versions[name]
     edited_at = max((c.edited_at for c in (known, new) if c.edited_at and not c.erased), default=None)
+    past = {*(known.past_titles or "").split(), *(new.past_titles or "").split()}
+    for copy in known, new:
+        if copy.title not in (None, values.get("title")):
+            past |= digests_of(copy)
     older = {name: version for name, version in versions.items() if version < micros(edited_at)}
     return Post(
         known.post_id,
         **values,
         edited_at=edited_at,
         erased=known.erased and new.erased,
+        past_titles=joined(past),
         versions=json.dumps(older) if older else None,
     )
 
@@ -152,11 +160,6 @@ def _combined(known: Post, new: Post) -> Post:
 def _versions(post: Post) -> dict[str, int]:
     newest = micros(None if post.erased else post.edited_at)
     return dict.fromkeys(_EDITABLE, newest) | (json.loads(post.versions) if post.versions else {})
-
-
-def _is_guessed(post: Post) -> bool:
-    """Whether its conversation may be just what threading gave a post that was read alone."""
-    return post.conversation_id in (post.post_id, post.parent_id)
 
 
 def _outdates(public: Post, marked_at: datetime | None) -> bool:

@@ -50,6 +50,8 @@ class Post(msgspec.Struct, gc=False, omit_defaults=True):
     """It is the tombstone of a forgotten member's post, which no later copy brings back."""
     owner: str | None = None
     """Who wrote it, once `author` no longer says. The post is forgotten with them."""
+    past_titles: str | None = None
+    """The digests of titles that it no longer holds, with spaces between."""
     versions: str | None = None
     """As JSON, the `edited_at` in microseconds of each field that the newest edit did not set."""
 

@@ -1,5 +1,6 @@
 """Threading: the conversation that each post is in, and the time at which it is placed."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from chimein.ids import NOBODY, positions
 
 NO_PARENT = ("null", "NULL", "None", "none", "nan", "NaN", "NA", "N/A", "n/a", "-", "0", "-1")
 """Unless a post has such an id, it means no parent. As an id, it would join all openings into one thread."""
+COUNTER = re.compile("^[0-9]{1,9}$")
 
 
 class Links(NamedTuple):
@@ -19,6 +21,9 @@ class Links(NamedTuple):
 
     parent: NDArray[np.int32]  # A position in these arrays, or NOBODY.
     parent_id: NDArray[np.integer]
+    counted: NDArray[
+        np.bool_
+    ]  # The parent's id is a small number, which a conversation's may equal by chance.
     conversation_id: NDArray[np.integer]
     hidden: NDArray[np.bool_]  # Its own label is that of a hidden conversation, so it may not leave it.
     time: NDArray[np.int64]
@@ -39,9 +44,11 @@ class Placement(NamedTuple):
     time: NDArray[np.int64]
 
 
-def label_of(post: Post, has_parent: bool) -> str:
+def label_of(post: Post, has_parent: bool, hidden: Collection[str]) -> str:
     """The conversation of a post that inherits none. Replies to one missing post stay together."""
-    return post.conversation_id or (has_parent and post.parent_id) or post.post_id
+    return (
+        post.conversation_id or (has_parent and post.post_id not in hidden and post.parent_id) or post.post_id
+    )
 
 
 def thread(links: Links) -> Threads:
@@ -53,7 +60,8 @@ def thread(links: Links) -> Threads:
     parent, named = links.parent.copy(), links.conversation_id
     cut = _cycle_breaks(parent, links.time)
     parent[cut] = NOBODY
-    inherits = ((named == 0) | (named == links.parent_id) | (named == named[parent])) & ~links.hidden
+    guessed = (named == links.parent_id) & ~(links.counted & (named[parent] != 0))
+    inherits = ((named == 0) | guessed | (named == named[parent])) & ~links.hidden
     root, _ = _climb(np.where(inherits, parent, NOBODY))
     return Threads(root, _after_parents(parent, links.time), cut)
 
@@ -65,15 +73,17 @@ def place(records: pl.DataFrame, hidden: Collection[str] = ()) -> Placement:
     parent_id = parent_id.set(parent_id.is_in(NO_PARENT).fill_null(False) & pl.Series(parent < 0), None)
 
     def labels() -> pl.Series:
-        return records["conversation_id"].fill_null(parent_id).fill_null(records["post_id"])
+        above = parent_id.set(records["post_id"].is_in(list(hidden)), None) if hidden else parent_id
+        return records["conversation_id"].fill_null(above).fill_null(records["post_id"])
 
     def hashed(ids: pl.Series) -> NDArray[np.uint64]:
         return np.asarray(ids.hash().to_numpy() * ids.is_not_null().to_numpy())
 
     kept = labels().is_in(list(hidden)).to_numpy()
+    counted = parent_id.str.contains(COUNTER.pattern).fill_null(False).to_numpy()
     times = micros_of(records["created_at"])
     root, times, cut = thread(
-        Links(parent, hashed(parent_id), hashed(records["conversation_id"]), kept, times)
+        Links(parent, hashed(parent_id), counted, hashed(records["conversation_id"]), kept, times)
     )
     parent[cut], parent_id = NOBODY, parent_id.clone().scatter(cut, None)
     return Placement(labels().gather(root), parent_id, parent, times)

@@ -8,7 +8,7 @@ import numpy as np
 from chimein.events.merging import owner_of
 from chimein.events.removals import Removals
 from chimein.events.schema import DELETED_AUTHOR, Post, micros
-from chimein.events.threads import NO_PARENT, Links, is_whole, label_of, thread
+from chimein.events.threads import COUNTER, NO_PARENT, Links, is_whole, label_of, thread
 from chimein.ids import NOBODY
 from chimein.index.building import NO_ROWS, addressed, recipients_of, refiled, starters_of
 from chimein.index.index import HIDDEN, POST, REMOVED, SHOWN, Index
@@ -120,11 +120,15 @@ class Updater:
                 )
                 replies.append(False)
                 labels.append(index.conversations[row["conversation"]])
-                links.append((NOBODY, 0, _hashed(named), False, row["micros"]))
+                links.append((NOBODY, 0, False, _hashed(named), False, row["micros"]))
                 continue
             replies.append(parents[number] != NOBODY or post.parent_id not in (None, *NO_PARENT))
-            labels.append(label_of(post, replies[-1]))
-            ids = _hashed(post.parent_id), _hashed(post.conversation_id)
+            labels.append(label_of(post, replies[-1], hidden))
+            ids = (
+                _hashed(post.parent_id),
+                bool(COUNTER.match(post.parent_id or "")),
+                _hashed(post.conversation_id),
+            )
             links.append(
                 (position.get(parents[number], NOBODY), *ids, labels[-1] in hidden, micros(post.created_at))
             )
@@ -132,7 +136,11 @@ class Updater:
             column.tolist() for column in thread(Links(*map(np.array, zip(*links, strict=True))))
         )
         for at in cut:
-            replies[at], parents[numbers[at]], labels[at] = False, NOBODY, label_of(posts[numbers[at]], False)
+            replies[at], parents[numbers[at]], labels[at] = (
+                False,
+                NOBODY,
+                label_of(posts[numbers[at]], False, hidden),
+            )
         return {
             number: Position(labels[root[at]], times[at], parents[number], replies[at])
             for number, at in position.items()

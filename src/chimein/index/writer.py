@@ -36,7 +36,9 @@ class IndexWriter:
         """The community under a copy of `removals`."""
         kept = Removals() if removals is None else removals | Removals()
         return cls.holding(
-            imported(Held(community.records, community.follows, kept, community.simulated), community.marks)
+            imported(
+                Held(community.records, community.told_follows, kept, community.simulated), community.marks
+            )
         )
 
     @classmethod
@@ -74,7 +76,7 @@ class IndexWriter:
         return row if row != NOBODY and self.index.posts["status"][row] == SHOWN else NOBODY
 
     def screening(self) -> Screening:
-        return Screening(self.log, self.removals, self._opening_of, self._latest)
+        return Screening(self.log, self.removals, self)
 
     def observe(self, events: Events) -> None:
         """Apply all of `events`, or none if one is bad."""
@@ -88,6 +90,8 @@ class IndexWriter:
             if copy.public:
                 self.removals.marks.difference_update(scopes_of(copy))
         self._write(changes)
+        if screening.exposed:
+            self.erase_forgotten()
         if events.marks:
             self._mark(events.marks)
         if follows := list(filter(self.removals.admits, events.follows)):
@@ -105,7 +109,15 @@ class IndexWriter:
         inside = [
             index.posts["order"][lines[key]].tolist() for lines in (index.by_conversation, index.withheld)
         ]
-        self._update([*inside[0], *inside[1], *self.log.replies_to(conversation_id)], ())
+        self._update(
+            [
+                *inside[0],
+                *inside[1],
+                *self.log.replies_to(conversation_id),
+                *{self.log.find(conversation_id)} - {NOBODY},
+            ],
+            (),
+        )
 
     def unfollow(self, follower: str, followee: str, at: int) -> None:
         """End a follow at a time in microseconds, unless it began later."""
@@ -178,7 +190,7 @@ class IndexWriter:
         if (added := self.index.follows.adding(follows, self.index.members)) is not self.index.follows:
             self.index = replace(self.index, follows=added)
 
-    def _opening_of(self, post: Post) -> Post | None:
+    def opening_of(self, post: Post) -> Post | None:
         index, parent = self.index, self._updater.row_of(self.log.find(post.parent_id))
         key = (
             index.conversations.find(post.conversation_id)
@@ -186,11 +198,15 @@ class IndexWriter:
             else index.posts["conversation"][parent]
         )
         for row in index.by_conversation.between(key, 0, 1):
-            if post.parent_id is not None or index.posts["micros"][row] < micros(post.created_at):
+            earlier = index.posts["micros"][row] < micros(post.created_at) and not index.posts["reply"][row]
+            if post.parent_id is not None or earlier:
                 return index.post(row)
         return None if post.parent_id is None else Post(post.parent_id)
 
-    def _latest(self) -> int:
+    def has_conversation(self, conversation_id: str | None) -> bool:
+        return self.index.conversations.find(conversation_id) != NOBODY
+
+    def latest(self) -> int:
         return int(self.index.posts["micros"][self.index.everything.latest(0, 1)].max(initial=UNDATED))
 
 

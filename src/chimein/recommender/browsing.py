@@ -3,9 +3,10 @@
 import numpy as np
 
 from chimein.errors import require
-from chimein.events.schema import DELETED_AUTHOR, time_at
+from chimein.events.schema import DELETED_AUTHOR, Post, time_at
+from chimein.events.titles import digests_of, title_digest
 from chimein.ids import NOBODY
-from chimein.index import ALWAYS
+from chimein.index import ALWAYS, Index
 from chimein.kernels import Ints, Longs
 from chimein.personal import profile_of
 from chimein.recommender.queries import Scope, criteria_of, query_at, shown_conversation
@@ -30,7 +31,7 @@ def summary(snapshot: Snapshot, number: int) -> Conversation:
         return snapshot.summaries[number]
     index, rows = snapshot.index, snapshot.index.by_conversation[number]
     opening, authors = index.post(rows[0]), index.posts["author"][rows]
-    words = (opening.title or opening.text or "")[: 10 * TITLE_LENGTH]
+    words = (_own_title(index, number, rows[0], opening) or opening.text or "")[: 10 * TITLE_LENGTH]
     title = " ".join(words.strip().partition("\n\n")[0].split())
     found = Conversation(
         conversation_id=index.conversations[number],
@@ -50,6 +51,15 @@ def summary(snapshot: Snapshot, number: int) -> Conversation:
     if len(snapshot.summaries) < _MOST_SUMMARIES:
         snapshot.summaries[number] = found
     return found
+
+
+def _own_title(index: Index, conversation: int, row: int, post: Post) -> str | None:
+    """The title of a conversation's first post, unless it repeats that of a removed post before it."""
+    for removed in index.withheld.between(conversation, 0, 1) if post.title else ():
+        earlier = index.posts["micros"][removed] <= index.posts["micros"][row]
+        if earlier and title_digest(post.title or "") in digests_of(index.post(removed)):
+            return None
+    return post.title
 
 
 def _distinct(authors: Ints) -> int:

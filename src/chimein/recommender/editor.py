@@ -29,9 +29,9 @@ class Editor:
 
     def observe(self, events: Events) -> None:
         with self._changing() as removals:
-            reopened = len(removals.reopened)
+            reopened, dismissed = len(removals.reopened), removals.dismissed
             self.writer.observe(events)
-            if len(removals.reopened) != reopened:
+            if len(removals.reopened) != reopened or removals.dismissed is not dismissed:  # Ids were changed.
                 self._exclusions = Exclusions.of(removals, self.writer.index)
 
     def set_deleted(self, post_id: str, deleted: bool) -> None:
@@ -101,7 +101,9 @@ class Editor:
             return self.forget(user)
         with self._changing() as removals:
             removals.forgotten.add(code)
-            return self.writer.erase_forgotten()
+            self.writer.erase_forgotten()
+            self._exclusions = Exclusions.of(removals, self.writer.index)
+            return None
 
     def removals(self, *, outline: bool = True) -> Removals:
         """A copy, with the outline that a fit on a fresh export needs."""

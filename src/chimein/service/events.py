@@ -73,7 +73,10 @@ def screened(events: Sequence[Event], screening: Screening, writer: IndexWriter)
     posts, follows = screening.add(parsed), filter(writer.removals.admits, parsed.follows)
     kept = [Event(type(each).__name__.lower(), msgspec.to_builtins(each)) for each in (*posts, *follows)]
     kept += filter(None, others)
-    return kept, len(kept) - sum(bool(post.erased) and post.public is not False for post in posts)
+    stored = len(kept) - sum(bool(post.erased) and post.public is not False for post in posts)
+    while screening.exposed:  # The store has their name in it, and must be erased again.
+        kept.append(Event("forget", {"digest": screening.exposed.pop()}))
+    return kept, stored
 
 
 def _screened_action(event: Event, removals: Removals) -> Event | None:
