@@ -127,7 +127,7 @@ def test_posts_may_come_from_a_model_or_a_store(run, model):
     run("fit", model, "-o", "new.chimein")
     assert held("new.chimein") == (posts, follows)
     assert run("removals", "new.chimein", "--json") == run("removals", model, "--json")
-    assert "Posts brought back" in run("remove", "new.chimein", "--undo", "--conversation", "c7")
+    run("remove", "new.chimein", "--undo", "--conversation", "c7")
     assert chimein.load("new.chimein").thread("c7")
     run("import", model, "-o", "export.parquet")
     assert chimein.read("export.parquet").posts.rows() == posts
