@@ -19,6 +19,8 @@ from chimein.events.titles import digests_of, joined, path_of, title_digest
 
 _ALIAS = "forgotten-"
 _IDS = "post_id", "conversation_id", "parent_id"
+NAMING = *_IDS, "author", "owner", "author_name"
+"""The columns that `touching` reads."""
 # The two kinds of address that say whose post it is: ActivityPub's and the AT Protocol's.
 _ADDRESS = re.compile(r"https?://([^/]+)/(?:users/|@)([^/]+)/|at://([^/]+)/")
 _SHORT_NAME, _SHORT_NUMBER, _LONGEST_NAME = 4, 5, 1000
@@ -115,6 +117,15 @@ def forgetting(records: pl.DataFrame, removals: Removals, users: Collection[str]
     screen(~own & (named | (titled & placed.conversation_id.is_in(started))).fill_null(False))
     _rename(removals)
     return changed
+
+
+def touching(records: pl.DataFrame, user: str) -> pl.Series:
+    """The rows whose conversations are all that `forgetting` needs to see for one more member."""
+    own = owners_in(records) == user
+    names = _names([user, *records["author_name"].filter(own).unique()])
+    ids, theirs = pl.col(*_IDS), records["post_id"].filter(own).implode()
+    named = ids.str.to_lowercase().str.contains_any([*names, _ALIAS]) | ids.is_in(theirs)
+    return records.select(pl.any_horizontal(named).arg_true()).to_series()
 
 
 def _rename(removals: Removals) -> None:

@@ -1,16 +1,18 @@
 """The one writer of a log and its index. Each change ends in a new version of the index."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from chimein.community import Community
-from chimein.events.forgetting import forgetting
+from chimein.events.forgetting import NAMING, forgetting, touching
 from chimein.events.importing import Held, imported
 from chimein.events.log import Log
 from chimein.events.merging import merged, under
 from chimein.events.removals import Removals
-from chimein.events.schema import UNDATED, Events, Follow, Mark, Post, micros, time_at
+from chimein.events.schema import UNDATED, Events, Follow, Mark, Post, gathered, micros, table_of, time_at
 from chimein.events.screening import Screening, scopes_of
 from chimein.events.stored import from_first_format
 from chimein.ids import NOBODY
@@ -138,15 +140,18 @@ class IndexWriter:
 
     def forget(self, user: str) -> None:
         self.removals.forget(user)
-        self.erase_forgotten(user)
+        posts, touched = self.index.posts, touching(self.log.records(NAMING), user).to_numpy()
+        near = posts["conversation"][np.isin(posts["order"], touched)]
+        numbers = np.unique(posts["order"][np.isin(posts["conversation"], near)]).tolist()
+        self._erase(numbers, user)
         follows, member = self.index.follows, self.index.members.find(user)
         for lines in "by_follower", "by_followee":
             follows = follows.edited(getattr(follows, lines)[member])
         self.index = replace(self.index, follows=follows)
 
-    def erase_forgotten(self, *users: str) -> None:
-        self._write(forgetting(self.log.records(), self.removals, users))
-        self._snapshot = None  # Its tables of ids may hold a name, even if no post changed.
+    def erase_forgotten(self) -> None:
+        """Look through the whole log for what the forgotten have left in it."""
+        self._erase(range(len(self.log)))
 
     def to_contents(self) -> Contents:
         """For a writer that `is_snapshot`."""
@@ -159,6 +164,17 @@ class IndexWriter:
             return cls.holding(from_first_format(contents))
         index = Index.from_contents(contents["index"], Log.from_contents(contents["log"]))
         return cls(index, Removals.from_contents(contents["removals"]))
+
+    def _erase(self, numbers: Sequence[int], *users: str) -> None:
+        few = len(numbers) < len(self.log) // 8  # Then reading them one by one is quicker.
+        records = (
+            table_of(self.log[n] for n in numbers)
+            if few
+            else gathered(self.log.records(), np.array(numbers, int))
+        )
+        changed = forgetting(records, self.removals, users)
+        self._write({numbers[row]: post for row, post in changed.items()})
+        self._snapshot = None  # Its tables of ids may hold a name, even if no post changed.
 
     def _write(self, changes: Mapping[int, Post]) -> None:
         moved, edited, closing = list[int](), list[int](), list[int]()
