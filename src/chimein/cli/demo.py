@@ -31,7 +31,7 @@ def demo(
         name for name in ("posts.parquet", "follows.csv", "demo.chimein") if save and (save / name).exists()
     ]
     require(not taken, f"{save} already has {', '.join(taken)}; give --save a new folder")
-    tell(f"Simulating a community of {posts:,} posts. The first run also compiles for about half a minute.")
+    tell(f"Simulating a community of {posts:,} posts. The first run also compiles for about a minute.")
     from chimein import Recommender
     from chimein.simulate import simulate
 
