@@ -1,7 +1,7 @@
 """The fields of a post and of a follow. Tables, the store and the HTTP API all take theirs from here."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple, get_args
 
 import msgspec
@@ -9,14 +9,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from chimein.storage.tables import EPOCH
+from chimein.storage.tables import time_at as time_at
+
 TIME = pl.Datetime("us", "UTC")
 UNDATED = -(2**62)
 """In place of a missing time, in microseconds. It is before every real one."""
 
 DELETED_AUTHOR = "[deleted]"
 """What exports write for an account that is gone. It is nobody, not one busy member."""
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Post(msgspec.Struct, gc=False, omit_defaults=True):
@@ -124,11 +125,7 @@ def gathered(table: pl.DataFrame, rows: NDArray[np.integer]) -> pl.DataFrame:
 
 def micros(time: datetime | None) -> int:
     """Microseconds since 1970, or `UNDATED`."""
-    return UNDATED if time is None else (time - _EPOCH) // timedelta.resolution
-
-
-def time_at(microseconds: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=microseconds)
+    return UNDATED if time is None else (time - EPOCH) // timedelta.resolution
 
 
 def micros_of(times: pl.Series) -> NDArray[np.int64]:

@@ -69,24 +69,24 @@ class Screening:
 
     def _learn_names(self, posts: list[Post]) -> set[str]:
         """Take in forgotten members' aliases and titles first, since a reply may come before their post."""
-        removals, log, exposed = self._removals, self._log, set()
+        removals, exposed = self._removals, set()
         for post in posts if removals.forgotten else ():
-            if post.forgotten or removals.is_forgotten(owner_of(post)):
-                stored = [stored_id(name, removals) for name in (post.post_id, post.conversation_id) if name]
-                kept = without_forgotten(post, removals, self._held.opening_of)
-                titles = len(removals.titles)
-                remember(kept, removals)
-                if len(removals.titles) > titles or not {kept.post_id, kept.conversation_id} <= {
-                    *stored,
-                    None,
-                }:
-                    named = any(
-                        log.find(name) != NOBODY or log.replies_to(name) or self._held.has_conversation(name)
-                        for name in stored
-                    )
-                    if (owner := owner_of(post)) and (named or self.merged):
-                        exposed.add(digest(owner))
+            owner = owner_of(post)
+            if not (post.forgotten or removals.is_forgotten(owner)):
+                continue
+            stored = [stored_id(name, removals) for name in (post.post_id, post.conversation_id) if name]
+            kept, titles = without_forgotten(post, removals, self._held.opening_of), len(removals.titles)
+            remember(kept, removals)
+            renamed = not {kept.post_id, kept.conversation_id} <= {*stored, None}
+            learned = renamed or len(removals.titles) > titles
+            if owner and learned and (self.merged or any(map(self._is_named, stored))):
+                exposed.add(digest(owner))
         return exposed
+
+    def _is_named(self, name: str) -> bool:
+        """Whether a known post has this id, as its own, its parent's or its conversation's."""
+        log = self._log
+        return log.find(name) != NOBODY or bool(log.replies_to(name)) or self._held.has_conversation(name)
 
     def _withheld(self, copy: Post) -> Post:
         marks = self._removals.marks

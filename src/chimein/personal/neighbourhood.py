@@ -13,6 +13,7 @@ from chimein.kernels import Doubles, Flags, Ints, Longs, Records, kernel
 from chimein.personal.background import Background
 from chimein.personal.document_terms import DocumentTerms
 from chimein.personal.relevant import FRIEND, find_follows, find_friends, friends_posts, own_posts
+from chimein.storage.arrays import first_places
 from chimein.text import mention_of
 
 Relevant = Literal["circle", "friends", "friends-of-friends"]
@@ -137,7 +138,7 @@ def relevant_posts(index: Index, member: int, own: Ints, relevant: Relevant, mos
     people = people[:most]
     rows = np.zeros(min(most, POSTS_PER_FRIEND * len(people)), np.int32)
     rows = np.concatenate([*near, rows[: friends_posts(index.view, people, ALWAYS, rows)]])
-    rows = rows[_firsts(rows)]
+    rows = rows[first_places(rows)]
     return rows.compress(index.posts["author"][rows] != member)[:most]
 
 
@@ -145,12 +146,7 @@ def _joined(friends: Records, others: Longs, member: int) -> Records:
     more = np.zeros(len(others), FRIEND)
     more["member"], more["met"] = others, math.inf
     people = np.concatenate([friends, more[others != member]])
-    return people[_firsts(people["member"])[: 2 * MOST_FRIENDS]]
-
-
-def _firsts(values: Ints | Longs) -> Longs:
-    """The index of the first occurrence of each distinct value, in ascending order."""
-    return np.sort(np.unique(values, return_index=True)[1])
+    return people[first_places(people["member"])[: 2 * MOST_FRIENDS]]
 
 
 def _around(index: Index, row: int) -> Ints:

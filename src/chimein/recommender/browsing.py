@@ -7,12 +7,13 @@ from chimein.events.schema import DELETED_AUTHOR, Post, time_at
 from chimein.events.titles import digests_of, title_digest
 from chimein.ids import NOBODY
 from chimein.index import ALWAYS, Index
-from chimein.kernels import Ints, Longs
+from chimein.kernels import Ints
 from chimein.personal import profile_of
 from chimein.recommender.queries import Scope, criteria_of, query_at, shown_conversation
 from chimein.recommender.results import Conversation, Member, Profile, ThreadPost
 from chimein.recommender.snapshot import Snapshot
 from chimein.recommender.visibility import is_closed, muted_by, visible
+from chimein.storage.arrays import first_places
 
 TITLE_LENGTH = 100
 PROFILE_POSTS = 200
@@ -117,7 +118,7 @@ def members(snapshot: Snapshot, query: str, k: int) -> list[Member]:
     if len(found) < k:
         rows = index.everything.latest(0, BROWSED_POSTS)[::-1]
         rows = rows[(index.posts["author"][rows] != NOBODY) & ~index.posts["bot"][rows]]
-        recent = index.posts[rows[_firsts(index.posts["author"][rows])]]
+        recent = index.posts[rows[first_places(index.posts["author"][rows])]]
         for member, handle in zip(recent["author"].tolist(), recent["handle"].tolist(), strict=True):
             if member != exact and wanted in index.handles[handle]:
                 found.append(member)
@@ -129,15 +130,10 @@ def members(snapshot: Snapshot, query: str, k: int) -> list[Member]:
 def latest(snapshot: Snapshot, k: int, topic: int | None, scope: Scope) -> list[str]:
     index, criteria = snapshot.index, criteria_of(snapshot.index, k, scope)
     recent = index.posts["conversation"][index.everything.latest(0, BROWSED_POSTS)[::-1]]
-    recent = recent[_firsts(recent)]
+    recent = recent[first_places(recent)]
     if topic is not None:
         recent = recent[
             snapshot.topics.topics.array[index.by_conversation.firsts(recent)].argmax(axis=1) == topic
         ]
     shown = visible(snapshot.view, query_at(index), criteria, recent)
     return [index.conversations[number] for number in shown[:k].tolist()]
-
-
-def _firsts(numbers: Ints) -> Longs:
-    """Where each distinct number first stands, in that order."""
-    return np.sort(np.unique(numbers, return_index=True)[1])

@@ -101,6 +101,11 @@ def take_rows(offsets: NDArray[np.int64], rows: NDArray[Any]) -> tuple[NDArray[n
     return kept, np.repeat(starts - kept[:-1], lengths) + np.arange(kept[-1])
 
 
+def first_places(values: NDArray[Any]) -> NDArray[np.int64]:
+    """Where each distinct value first stands, in that order."""
+    return np.sort(np.unique(values, return_index=True)[1])
+
+
 def checked(array: Any, dtype: DTypeLike, *shape: int | None, within: range | None = None) -> NDArray[Any]:
     """An array from a file, or a `ValueError` if its type, shape or values are not as kernels assume.
 

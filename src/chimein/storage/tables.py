@@ -11,7 +11,7 @@ import polars as pl
 from chimein.storage.arrays import Contents, checked, verify_times
 from chimein.storage.strings import Strings
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Numbers:
@@ -20,7 +20,7 @@ class Numbers:
     def __init__(self, values: Any, kind: pl.DataType, rows: int | None = None) -> None:
         self.values, self._kind = checked(values, np.int8 if kind == pl.Boolean else np.int64, rows), kind
         self._cells, self._null = self.values.data, np.iinfo(self.values.dtype).min
-        self._typed = bool if kind == pl.Boolean else int if kind == pl.Int64 else _time
+        self._typed = bool if kind == pl.Boolean else int if kind == pl.Int64 else time_at
 
     @classmethod
     def of(cls, column: pl.Series) -> "Numbers":
@@ -88,5 +88,5 @@ class FlatTable:
         return cls(schema, height, columns)
 
 
-def _time(microseconds: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=microseconds)
+def time_at(microseconds: int) -> datetime:
+    return EPOCH + timedelta(microseconds=microseconds)
