@@ -115,3 +115,21 @@ def test_stems_and_stop_words():
     assert Language("zh").stems(["喜欢"]) == ["喜欢"]
     with pytest.raises(ChimeinError, match="no stop words"):
         _ = Language("xx").stop_words
+
+
+@pytest.mark.parametrize(
+    ("code", "function_words", "subjects"),
+    [
+        ("en", "the you that don't would", "computer html ai web page test home microsoft ml js"),
+        ("de", "der und dass", "mensch zeit suche startseite gott"),
+        ("fr", "les c'est qu'il", "état valeur droite l'état"),
+        ("es", "el porque", "trabajo estado tiempo"),
+        ("pt", "não uma", "sistema trabalho viagem"),
+        ("ru", "и это", "война деньги москва книга"),
+        ("cs", "ale jsem", "design email"),
+        ("zh", "我们 因为", "电脑"),
+    ],
+)
+def test_stop_words_are_function_words(code, function_words, subjects):
+    assert set(function_words.split()) <= Language(code).stop_words
+    assert not set(subjects.split()) & Language(code).stop_words

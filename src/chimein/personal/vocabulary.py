@@ -21,6 +21,8 @@ class TermVocabulary:
     """A model's terms and their counts: commonest first, then alphabetical, so numbering is repeatable."""
 
     language: Language
+    stop_words: frozenset[str]
+    """As at the fit: a word left out of the counts would otherwise pass for a very rare one."""
     terms: list[str]
     counts: Longs
     every_token: bool
@@ -29,7 +31,8 @@ class TermVocabulary:
     @classmethod
     def of(cls, tokens: Tokens, min_count: int, *, every_token: bool = False) -> "TermVocabulary":
         uses = tokens.counts()
-        reader = cls(Language.of(tokens.lexicon.names, uses), [], uses[:0], every_token)
+        language = Language.of(tokens.lexicon.names, uses)
+        reader = cls(language, language.stop_words, [], uses[:0], every_token)
         used = np.flatnonzero(uses).tolist()
         counts: Counter[str] = Counter()
         terms = reader.terms_of([tokens.lexicon[token] for token in used])
@@ -51,7 +54,7 @@ class TermVocabulary:
         return [terms.get(token, token if self.every_token else None) for token in tokens]
 
     def is_content(self, token: str) -> bool:
-        return token not in self.language.stop_words and kind_of(token) in _CONTENT
+        return token not in self.stop_words and kind_of(token) in _CONTENT
 
     def __len__(self) -> int:
         return len(self.terms)
@@ -72,7 +75,12 @@ class TermVocabulary:
 
     def to_contents(self) -> Contents:
         table = pl.DataFrame({"term": pl.Series(self.terms, dtype=pl.String), "count": self.counts})
-        return {"language": self.language.code, "terms": table, "every_token": self.every_token}
+        return {
+            "language": self.language.code,
+            "stop_words": sorted(self.stop_words),
+            "terms": table,
+            "every_token": self.every_token,
+        }
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "TermVocabulary":
@@ -82,4 +90,7 @@ class TermVocabulary:
             checked(table["count"].to_numpy(), np.int64, None, within=COUNTS),
         )
         verify(len(terms) <= MOST_TERMS and counts.all(), "the vocabulary is not one that a fit makes")
-        return cls(Language(str(contents["language"])), terms, counts, contents["every_token"])
+        language = Language(str(contents["language"]))
+        # A file that lists none was fitted without any of the common words.
+        stop_words = frozenset(map(str, contents.get("stop_words", language.common_words)))
+        return cls(language, stop_words, terms, counts, contents["every_token"])

@@ -177,6 +177,8 @@ class WordModel:
         spread[: vocabulary.topical, : self.topics] = 1 / self.topics
         spread[vocabulary.topical :, self.topics :] = np.append(np.full(self.modes, 0.5 / self.modes), 0.5)
         old = self.vocabulary.words.find_all(vocabulary.words.names)
+        # What was a stop word has no uses in any topic, and sampling would be slow to give it some.
+        old[: vocabulary.topical][old[: vocabulary.topical] >= self.vocabulary.topical] = NOBODY
         known = self.word_counts[old[old != NOBODY]]
         spread[old != NOBODY] = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
         counts = (spread * uses[:, None]).astype(np.float32)
