@@ -15,6 +15,7 @@ from chimein.kernels import Ints, Longs, kernel, step
 from chimein.personal import DocumentTerms, DocumentTermsView
 from chimein.storage.arrays import Column, Contents, checked
 from chimein.topic_discourse import Inferencer, WordModel
+from chimein.topic_discourse.topic_names import spelt
 
 KEYWORDS = 4
 FULL = 255
@@ -99,6 +100,14 @@ class PostTopics:
 
     def topic_of(self, row: int) -> int:
         return int(self.topics.array[row].argmax())
+
+    def name_of(self, topic: int) -> str:
+        """`words.topic_names()[topic]`, cheaply; empty if the topic has no word that may be quoted."""
+        return self._names[topic]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return list(map(spelt, self.inferencer.words.topic_namer.chosen(self.uses > 0)))
 
     def top_words(self, topic: int, count: int) -> list[str]:
         """`words.topic_words(count)[topic]`, without the cost of a new model after each removal."""

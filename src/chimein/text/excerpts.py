@@ -35,6 +35,7 @@ _GREETING = re.compile(
     r"|\w[\w.-]*(?: \w[\w.-]*){0,2},",  # In any language, a few words and a comma address someone.
     re.IGNORECASE,
 )
+_LONGEST_GREETING = 60
 _CODE_SIGN = re.compile(r"[{}\[\]<>=;|\\/_$]|::|\w\(")
 _MOST_CODE_SIGNS = 0.06  # For each character.
 
@@ -55,8 +56,13 @@ def excerpt(text: str, length: int = 200) -> str:
 
 def prose_of(text: str) -> str:
     """A post's own sentences on one line; empty if it has none."""
-    lines = list(_prose_lines(text))
-    return " ".join(lines[bool(lines and _GREETING.fullmatch(lines[0])) :])
+    lines = enumerate(_prose_lines(text))
+    # A subject line may stand before the greeting.
+    return " ".join(line for number, line in lines if number > 1 or not _is_greeting(line))
+
+
+def _is_greeting(line: str) -> bool:
+    return len(line) <= _LONGEST_GREETING and bool(_GREETING.fullmatch(line))
 
 
 def _prose_lines(text: str) -> Iterator[str]:

@@ -106,6 +106,11 @@ def kind_of(token: str) -> TokenKind:
     )
 
 
+def is_unspaced(token: str) -> bool:
+    """Whether it is a pair of characters, or one, from a script that is written without spaces."""
+    return scanner.class_of(token[0]) == scanner.UNSPACED
+
+
 def mention_of(handle: str) -> str:
     """The token that mentions `handle`. Of a federated "name@server", mentions show only the name."""
     return "@" + _normalise(handle).lstrip("@").partition("@")[0]

@@ -14,9 +14,11 @@ from chimein.errors import require
 from chimein.ids import NOBODY, Ids
 from chimein.kernels import Doubles, Flags, Floats, Longs
 from chimein.storage.arrays import Column, Contents, checked, verify
-from chimein.text import Tokens, tokenise
+from chimein.text import Language, Tokens, tokenise
+from chimein.topic_discourse.mode_names import ModeName, name_modes
 from chimein.topic_discourse.simd import pad, padded
 from chimein.topic_discourse.sweeps import Labels, Priors, Tables, posteriors
+from chimein.topic_discourse.topic_names import Candidate, TopicNamer, spelt
 from chimein.topic_discourse.vocabulary import BagsOfWords, TopicVocabulary
 
 WORD_SMOOTHING = 0.05
@@ -89,6 +91,26 @@ class WordModel:
             ranked.append(used[np.argsort(-share[used] * np.log(share[used] / overall[used] + 1e-9))])
         return ranked
 
+    @cached_property
+    def language(self) -> Language:
+        return Language.of(self.vocabulary.words.names, self.word_counts.sum(axis=1).astype(np.int64))
+
+    @cached_property
+    def topic_namer(self) -> TopicNamer:
+        return TopicNamer.of(self.vocabulary.words.names, self.word_counts, self.topic_share, self.language)
+
+    @cached_property
+    def named_topics(self) -> list[list[Candidate]]:
+        return self.topic_namer.chosen(
+            np.array([word[0] != _UNSPELT for word in self.vocabulary.words.names])
+        )
+
+    @cached_property
+    def named_modes(self) -> list[ModeName]:
+        lengths = (self.type_counts.sum(axis=1) / np.maximum(self.mode_posts, 1)).astype(np.float32)
+        rates = self.tables.other[:, : self.modes]
+        return name_modes(self.vocabulary.words.names, rates, lengths, self.mode_share, self.language)
+
     def keeping(self, kept: Flags) -> "WordModel":
         """The same model with a placeholder for each word that is not `kept`, so that it cannot be quoted."""
         if kept.all():
@@ -128,12 +150,21 @@ class WordModel:
         """Each mode's most telling words: frequent in it, and less so elsewhere."""
         return self._telling(slice(self.topics, None), count)
 
+    def topic_names(self) -> list[str]:
+        """A distinct name for each topic, such as "solar, energy, tesla"."""
+        return [spelt(name) or f"topic {topic}" for topic, name in enumerate(self.named_topics)]
+
+    def mode_names(self) -> list[str]:
+        """A distinct name for each mode, such as "questions". They are in English for any community."""
+        return [named.name for named in self.named_modes]
+
     def summary(self, count: int = 10) -> pl.DataFrame:
-        """Rows of kind ("topic" or "mode"), number, share of posts and top words, the largest first."""
+        """Rows of kind ("topic" or "mode"), number, name, share of posts and top words, largest first."""
         table = pl.DataFrame(
             {
                 "kind": ["topic"] * self.topics + ["mode"] * self.modes,
                 "number": [*range(self.topics), *range(self.modes)],
+                "name": self.topic_names() + self.mode_names(),
                 "share": np.append(self.topic_share, self.mode_share).astype(np.float64).round(4),
                 "words": self.topic_words(count) + self.mode_words(count),
             },
@@ -218,8 +249,8 @@ class WordModel:
 
     def _telling(self, columns: slice, count: int) -> list[list[str]]:
         require(count >= 0, f"the number of words must be 0 or more, not {count}")
-        spelt = (map(self.vocabulary.words.__getitem__, words) for words in self.ranked[columns])
-        return [list(islice((word for word in words if word[0] != _UNSPELT), count)) for words in spelt]
+        ranked = (map(self.vocabulary.words.__getitem__, words) for words in self.ranked[columns])
+        return [list(islice((word for word in words if word[0] != _UNSPELT), count)) for words in ranked]
 
 
 @dataclass(frozen=True, eq=False)
