@@ -108,7 +108,7 @@ class Community:
         if len(self.follows):
             write_table(self.follows, follows_path(path))
         marks = {SIMULATED: self.simulated, HAS_FOLLOWS: len(self.follows) > 0}
-        write_table(self.posts, path, {key: "true" for key, holds in marks.items() if holds})
+        write_table(self.posts, path, {key: "true" for key, holds in marks.items() if holds}, exact=True)
 
     @property
     def members(self) -> Ids:

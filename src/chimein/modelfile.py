@@ -26,7 +26,7 @@ from chimein.errors import InputError, ModelFileError
 from chimein.files import PathLike, replacing
 from chimein.storage.arrays import Column, Contents, verify
 
-VERSION = 2
+VERSION = 3
 MANIFEST = "chimein.json"
 
 _ALIGNMENT = 64

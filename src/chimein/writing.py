@@ -24,8 +24,13 @@ def check_extension(path: PathLike) -> str:
     return extension
 
 
-def write_table(table: pl.DataFrame, path: PathLike, metadata: dict[str, str] | None = None) -> None:
-    """Replace `path` with `table`, atomically. Only Parquet has room for `metadata`."""
+def write_table(
+    table: pl.DataFrame, path: PathLike, metadata: dict[str, str] | None = None, *, exact: bool = False
+) -> None:
+    """Replace `path` with `table`, atomically. Only Parquet has room for `metadata`.
+
+    With `exact`, a list in CSV is JSON, which reads back whatever its items hold.
+    """
     extension = check_extension(path)
     with replacing(path) as file:
         if extension == ".parquet":
@@ -35,7 +40,7 @@ def write_table(table: pl.DataFrame, path: PathLike, metadata: dict[str, str] | 
         elif extension in (".jsonl", ".ndjson"):
             _iso_times(table).write_ndjson(file)
         else:
-            cells = joined_lists(table).with_columns(_guarded(cs.string()))
+            cells = joined_lists(_json_lists(table) if exact else table).with_columns(_guarded(cs.string()))
             _iso_times(cells).write_csv(file, separator="\t" if extension == ".tsv" else ",")
 
 
@@ -72,6 +77,14 @@ def joined_lists(table: pl.DataFrame) -> pl.DataFrame:
 def unguarded(cells: pl.Series) -> pl.Series:
     """The text of CSV cells as it was before `write_table` made it safe for spreadsheets."""
     return cells.str.replace(f"^'({_FORMULA})", "${1}")
+
+
+def _json_lists(table: pl.DataFrame) -> pl.DataFrame:
+    def encoded(name: str) -> pl.Expr:
+        text = pl.struct(x=name).struct.json_encode().str.strip_prefix('{"x":').str.strip_suffix("}")
+        return pl.when(pl.col(name).is_not_null()).then(text).alias(name)
+
+    return table.with_columns(map(encoded, table.select(cs.list()).columns))
 
 
 def _guarded(cells: pl.Expr) -> pl.Expr:

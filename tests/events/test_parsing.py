@@ -40,7 +40,8 @@ posts = st.fixed_dictionaries(
         **dict.fromkeys(("created_at", "edited_at"), st.none() | times),
         **dict.fromkeys(("text", "title", "url"), st.none() | strings),
         **dict.fromkeys(("likes", "shares"), st.none() | numbers),
-        **dict.fromkeys(("bot", "closed", "hidden", "deleted", "public", "visible"), flags),
+        "links": st.none() | ids | st.lists(ids, max_size=3),
+        **dict.fromkeys(("bot", "closed", "accepted", "hidden", "deleted", "public", "visible"), flags),
     },
 )
 follows = st.fixed_dictionaries({"follower": ids, "followee": ids}, optional={"followed_at": times})

@@ -64,7 +64,7 @@ def test_threads_senders_and_no_addresses(save):
     ]
     assert posts["bot"].arg_true().to_list() == [4]
     assert posts["created_at"][-1] == datetime(2024, 3, 5, tzinfo=UTC)
-    assert "example" not in posts.write_csv()
+    assert "example" not in posts.write_json()
 
 
 def test_mime(save):

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from chimein.events.merging import owner_of, owners_in, tombstone
 from chimein.events.removals import Removals, digest
-from chimein.events.schema import Post, micros, posts_in
+from chimein.events.schema import Post, links_of, micros, posts_in
 from chimein.events.threads import place
 from chimein.events.titles import digests_of, joined, path_of, title_digest
 
 _ALIAS = "forgotten-"
 _IDS = "post_id", "conversation_id", "parent_id"
-NAMING = *_IDS, "author", "owner", "author_name"
+NAMING = *_IDS, "author", "owner", "author_name", "links"
 """The columns that `touching` reads."""
 # The two kinds of address that say whose post it is: ActivityPub's and the AT Protocol's.
 _ADDRESS = re.compile(r"https?://([^/]+)/(?:users/|@)([^/]+)/|at://([^/]+)/")
@@ -43,6 +43,8 @@ def without_forgotten(post: Post, removals: Removals, opening_of: Callable[[Post
     ids = {field: name and stored_id(name, removals) for field in _IDS for name in [getattr(post, field)]}
     if not removals.is_forgotten(owner := owner_of(post)):
         post = replace(post, **ids)
+        if post.links:
+            post.links = list(dict.fromkeys(stored_id(name, removals) for name in post.links))
         if post.title and _is_their_title(post.title, post, removals):
             post.title = None
         if post.url and (
@@ -100,20 +102,25 @@ def forgetting(records: pl.DataFrame, removals: Removals, users: Collection[str]
 
     screen(own)
     # An id may be theirs if no post of another member has it: it is missing, or its author is.
-    mentioned = pl.concat(records[field] for field in _IDS).drop_nulls().unique()
+    _, linked = links_of(records)
+    mentioned = pl.concat([*(records[field] for field in _IDS), linked]).drop_nulls().unique()
     loose = mentioned.filter(
         ~mentioned.is_in(records["post_id"].filter(owners.is_not_null() & ~own).implode())
     )
     if names := _names([*users, *gone, *records["author_name"].filter(own).unique()]):
-        posts = loose.filter(loose.is_in(pl.concat([records["parent_id"], records["post_id"]]).implode()))
-        found = posts.str.to_lowercase().str.extract_many(names, overlapping=True)
+        # A link to a conversation that is here shares the fate of that conversation's id.
+        absent = linked.filter(~linked.is_in(records["conversation_id"].implode()))
+        suspects = loose.filter(
+            loose.is_in(pl.concat([records["parent_id"], records["post_id"], absent]).implode())
+        )
+        found = suspects.str.to_lowercase().str.extract_many(names, overlapping=True)
         some = found.list.len() > 0
-        for name, held in zip(posts.filter(some), found.filter(some).to_list(), strict=True):
+        for name, held in zip(suspects.filter(some), found.filter(some).to_list(), strict=True):
             removals.aliases.update([alias(name)] if _holds(name, held, apart=True) else ())
     renamed = [name for name in loose if stored_id(name, removals) != name]
     started = placed.conversation_id.filter(own | records["forgotten"]).implode()
     titled = records["title"].is_not_null() | records["url"].is_not_null()
-    named = records.select(pl.any_horizontal(pl.col(*_IDS).is_in(renamed))).to_series()
+    named = _naming(records, lambda ids: ids.is_in(renamed))
     screen(~own & (named | (titled & placed.conversation_id.is_in(started))).fill_null(False))
     _rename(removals)
     return changed
@@ -123,9 +130,17 @@ def touching(records: pl.DataFrame, user: str) -> pl.Series:
     """The rows whose conversations are all that `forgetting` needs to see for one more member."""
     own = owners_in(records) == user
     names = _names([user, *records["author_name"].filter(own).unique()])
-    ids, theirs = pl.col(*_IDS), records["post_id"].filter(own).implode()
-    named = ids.str.to_lowercase().str.contains_any([*names, _ALIAS]) | ids.is_in(theirs)
-    return records.select(pl.any_horizontal(named).arg_true()).to_series()
+    theirs = records["post_id"].filter(own).implode()
+    return _naming(
+        records, lambda ids: ids.str.to_lowercase().str.contains_any([*names, _ALIAS]) | ids.is_in(theirs)
+    ).arg_true()
+
+
+def _naming(records: pl.DataFrame, wanted: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
+    """Whether each row has a `wanted` id, of its own or among its links."""
+    rows, linked = links_of(records)
+    linking = rows[linked.to_frame().select(wanted(pl.first())).to_series().to_numpy()]
+    return records.select(pl.any_horizontal(wanted(pl.col(*_IDS)))).to_series().scatter(linking, True)
 
 
 def _rename(removals: Removals) -> None:

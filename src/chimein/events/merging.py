@@ -127,7 +127,8 @@ def _emptied(records: pl.DataFrame, condition: pl.Expr, kept: tuple[str, ...]) -
     gone = records.select(condition.fill_null(False)).to_series()
     if not gone.any():
         return records
-    emptied = (records[name].set(gone, None) for name in RECORDS if name not in kept)
+    content = [name for name in RECORDS if name not in kept and records[name].count()]
+    emptied = (pl.when(~gone).then(name).alias(name) for name in content)
     return records.with_columns(emptied).with_columns(records["erased"].set(gone, True))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from chimein.storage.strings import LIST
 from chimein.storage.tables import EPOCH
 from chimein.storage.tables import time_at as time_at
 
@@ -18,6 +19,9 @@ UNDATED = -(2**62)
 
 DELETED_AUTHOR = "[deleted]"
 """What exports write for an account that is gone. It is nobody, not one busy member."""
+
+MOST_LINKS = 100
+"""A post's links past these are ignored."""
 
 
 class Post(msgspec.Struct, gc=False, omit_defaults=True):
@@ -40,6 +44,10 @@ class Post(msgspec.Struct, gc=False, omit_defaults=True):
     """The author is a program: it gets no recommendations or invitations."""
     closed: bool | None = None
     """The post's conversation accepts no more replies."""
+    links: list[str] | None = None
+    """The ids of the conversations that it links to."""
+    accepted: bool | None = None
+    """It solved its conversation."""
 
     public: bool | None = None
     """False if the site marks it as private, hidden or deleted; true if the site says that it is not."""
@@ -78,18 +86,23 @@ class Events(NamedTuple):
 
 
 def _schema(kind: type[msgspec.Struct], last: str) -> pl.Schema:
-    types = {str: pl.String(), int: pl.Int64(), bool: pl.Boolean(), datetime: TIME}
+    types = {str: pl.String(), int: pl.Int64(), bool: pl.Boolean(), datetime: TIME, list[str]: LIST}
     fields = msgspec.structs.fields(kind)[: kind.__struct_fields__.index(last) + 1]
     return pl.Schema({field.name: types[(*get_args(field.type), field.type)[0]] for field in fields})
 
 
-POSTS = _schema(Post, "closed")
+POSTS = _schema(Post, "accepted")
 """The columns of `Community.posts`."""
 COPIES = _schema(Post, "public")
 """What a source can say of a post."""
 RECORDS = _schema(Post, "versions")
 """The columns of the log."""
 FOLLOWS = _schema(Follow, "followed_at")
+
+
+def before_links(schema: pl.Schema) -> pl.Schema:
+    """`schema` without the columns that came with format 3 of model files."""
+    return pl.Schema({name: kind for name, kind in schema.items() if name not in ("links", "accepted")})
 
 
 def conform(table: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
@@ -121,6 +134,14 @@ def with_rows(records: pl.DataFrame, changed: dict[int, Post]) -> pl.DataFrame:
 def gathered(table: pl.DataFrame, rows: NDArray[np.integer]) -> pl.DataFrame:
     """`table[rows]` with no copy of the text, which Polars makes when a table is in several chunks."""
     return pl.DataFrame(c.rechunk().gather(rows) if c.count() else c.clear(len(rows)) for c in table)
+
+
+def links_of(records: pl.DataFrame) -> tuple[NDArray[np.int32], pl.Series]:
+    """Every link in a table: the row that has it, and the id that it names."""
+    links = records["links"]
+    rows = (links.list.len() > 0).arg_true() if links.count() else pl.Series(dtype=pl.UInt32)
+    found = pl.DataFrame({"row": rows.cast(pl.Int32), "id": links.gather(rows)}).explode("id").drop_nulls()
+    return found["row"].to_numpy(), found["id"]
 
 
 def micros(time: datetime | None) -> int:

@@ -84,7 +84,7 @@ class Screening:
         return exposed
 
     def _is_named(self, name: str) -> bool:
-        """Whether a known post has this id, as its own, its parent's or its conversation's."""
+        """Whether a known post has this id as its own, its parent's, its conversation's or a link."""
         log = self._log
         return log.find(name) != NOBODY or bool(log.replies_to(name)) or self._held.has_conversation(name)
 

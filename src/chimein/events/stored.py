@@ -9,14 +9,14 @@ from chimein.events.log import Log
 from chimein.events.parsing.columns import FOLLOWS_LAYOUT, POSTS_LAYOUT
 from chimein.events.parsing.values import as_ids
 from chimein.events.removals import Removals
-from chimein.events.schema import FOLLOWS, POSTS, RECORDS, Post, conform, table_of, with_rows
+from chimein.events.schema import FOLLOWS, POSTS, RECORDS, Post, before_links, conform, table_of, with_rows
 from chimein.modelfile import Saved
 from chimein.storage.arrays import Contents, checked_table
 
 
 def from_first_format(state: Contents) -> Held:
     """Format 1 held threaded posts, and each deleted post's conversation in place of a tombstone."""
-    posts = checked_table(state["history"]["posts"], POSTS, "post_id")
+    posts = checked_table(state["history"]["posts"], before_links(POSTS), "post_id")
     follows = checked_table(state["history"]["follows"], FOLLOWS)
     posts, follows = _with_clean_ids(posts), _with_clean_ids(follows).drop_nulls(["follower", "followee"])
     given = state.get("removals", {})

@@ -11,7 +11,7 @@ from chimein.errors import InputError, require
 from chimein.events.parsing.columns import FOLLOWS_LAYOUT, POSTS_LAYOUT
 from chimein.events.schema import COPIES, FOLLOWS, RECORDS
 from chimein.events.threads import whole_in
-from chimein.readers.combining import completed, merged_records, without_undated
+from chimein.readers.combining import completed, merged_records, note_stray_links, without_undated
 from chimein.readers.gathering import gather
 from chimein.readers.options import Options
 from chimein.readers.state import ReadState
@@ -112,7 +112,9 @@ def no_posts(source: str, reasons: Sequence[str]) -> InputError:
 
 
 def _records(rows: pl.DataFrame, state: ReadState) -> pl.DataFrame:
-    return merged_records(completed(without_undated(rows, state.tally), state), state.tally)
+    records = merged_records(completed(without_undated(rows, state.tally), state), state.tally)
+    note_stray_links(records, state.tally)
+    return records
 
 
 def _reread(records: pl.DataFrame, state: ReadState) -> pl.DataFrame:

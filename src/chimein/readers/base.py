@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import msgspec
 import polars as pl
 
-from chimein.events.parsing.values import as_ids, series_of
+from chimein.events.parsing.values import as_ids, column_of, series_of
 from chimein.events.schema import COPIES, RECORDS, Post
 from chimein.readers.state import ReadState
 from chimein.readers.streams import Input
@@ -87,7 +87,10 @@ class ExportReader(Reader):
     def _flush(self) -> None:
         flat, places, marked = self._cells, self._places, self._marked
         self._cells, self._places, self._marked = [], [], {}
-        cells = {role: series_of(flat[at :: len(RECORDS)]) for at, role in enumerate(COPIES)}
+        cells = {
+            role: (column_of if kind.is_nested() else series_of)(flat[at :: len(RECORDS)])
+            for at, (role, kind) in enumerate(COPIES.items())
+        }
         if marked:
             reasons, notices = zip(*marked.values(), strict=True)
             for name, kind, values in (("reason", pl.String, reasons), ("notice", pl.Boolean, notices)):

@@ -4,7 +4,7 @@ import polars as pl
 
 from chimein.events.merging import merge_table
 from chimein.events.parsing.values import clean_id
-from chimein.events.schema import RECORDS, conform
+from chimein.events.schema import RECORDS, conform, links_of
 from chimein.readers.marks import MARKED, standing_marks
 from chimein.readers.state import ReadState
 from chimein.readers.tally import OTHER_CHANNEL, ReadTally, counted
@@ -69,6 +69,20 @@ def merged_records(rows: pl.DataFrame, tally: ReadTally) -> pl.DataFrame:
     if (count := given["notice"].null_count()) > (posts := len(records) - len(withdrawn)):
         tally.note(f"Kept the newest version of repeated posts: {count:,} rows became {posts:,}")
     return records
+
+
+def note_stray_links(records: pl.DataFrame, tally: ReadTally) -> None:
+    """A count or an address looks like an id, until it is seen to name nothing."""
+    _, links = links_of(records)
+    if links.is_empty():
+        return
+    known = pl.concat(records[name] for name in ("conversation_id", "parent_id", "post_id"))
+    stray = links.filter(~links.is_in(known.implode()))
+    if 2 * len(stray) > len(links):
+        tally.note(
+            f"Most links, such as {stray[0][:40]!r}, name no conversation that is here: "
+            "if the column holds something else, ignore it with --column links="
+        )
 
 
 def _in_channels(rows: pl.DataFrame, channels: list[str], tally: ReadTally) -> pl.DataFrame:

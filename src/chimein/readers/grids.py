@@ -7,6 +7,7 @@ from operator import itemgetter
 import polars as pl
 
 from chimein.events.parsing.frames import NamedColumns
+from chimein.events.parsing.lenient import LENIENT
 from chimein.events.parsing.values import blanked
 from chimein.readers.base import BATCH_ROWS
 from chimein.readers.state import ReadState
@@ -57,11 +58,11 @@ def from_cells(header: Row, cells: pl.DataFrame, state: ReadState) -> pl.DataFra
     """The good rows of what `cells_of` gives."""
     roles = roles_in(header, state)
     cells = cells.with_columns(_tidy(cells[role]) for role in roles)
-    empty = pl.all_horizontal(pl.col(role).is_null() for role in roles)
+    empty = pl.all_horizontal(pl.col(role).is_null() for role in roles if role not in LENIENT)
     # Files that were joined end to end repeat their header.
     repeat = pl.all_horizontal(pl.col(role).eq_missing(header[at].strip()) for role, at in roles.items())
     cells = cells.filter(~empty & ~repeat)
-    ids = [role for role in state.layout.ids if role in roles]
+    ids = [role for role in (*state.layout.ids, "links") if role in roles]
     cells = cells.with_columns(_ids(cells[role], nullable=role not in state.layout.keys) for role in ids)
     role_at = {at: role for role, at in roles.items()}
     return from_columns(

@@ -131,4 +131,6 @@ def _report_times(cells: pl.Series, rows: list[int], places: pl.Series, tally: R
 
 
 def _shown(cells: pl.Series, row: int) -> str:
-    return str((cells.to_physical() if cells.dtype.is_temporal() else cells)[row])[:40]
+    cell = cells.slice(row, 1)
+    timed = cell.dtype.is_temporal() or cell.dtype.is_nested()  # Python does not have every year.
+    return str((cell.to_physical() if timed else cell).to_list()[0])[:40]

@@ -65,8 +65,10 @@ class Ragged:
     items: Column
 
     @classmethod
-    def empty(cls, dtype: DTypeLike) -> "Ragged":
-        return cls(Column(np.zeros(1, np.int64)), Column.empty(dtype))
+    def empty(cls, dtype: DTypeLike, rows: int = 0) -> "Ragged":
+        """Some rows with no items. They take no memory, and neither does the room for more."""
+        buffer = np.zeros(2 * rows + 1, np.int64)
+        return cls(Column(buffer[: rows + 1], buffer), Column.empty(dtype))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -12,6 +12,10 @@ from chimein.storage.arrays import Contents, checked, checked_offsets
 
 _SHARD_ROWS = 16_384  # Polars holds at most 4 GiB in one string.
 
+LIST = pl.List(pl.String)
+SEPARATOR = "\0"
+"""Between the ids of a list that is kept as one string. No id holds it, and none is empty."""
+
 
 class Strings:
     def __init__(self, data: NDArray[np.uint8], offsets: NDArray[np.int64], null: NDArray[np.bool_]) -> None:
@@ -79,3 +83,32 @@ class Strings:
             places = checked(places, np.int32, None, within=range(len(null)))
             strings._lookup = checked(hashes, np.uint32, len(places)).data, places.data
         return strings
+
+
+class StringLists:
+    """A column of lists of ids, each kept as one string."""
+
+    def __init__(self, joined: Strings) -> None:
+        self._joined = joined
+
+    @classmethod
+    def of(cls, column: pl.Series) -> "StringLists":
+        return cls(Strings.of(column.list.join(SEPARATOR)))
+
+    def __getitem__(self, row: int) -> list[str] | None:
+        text = self._joined[row]
+        return None if text is None else list(filter(None, text.split(SEPARATOR)))
+
+    def series(self) -> pl.Series:
+        return split_lists(self._joined.series())
+
+    def to_contents(self, *, findable: bool = False) -> Contents:
+        return self._joined.to_contents(findable=findable)
+
+    @classmethod
+    def from_contents(cls, contents: Contents, rows: int) -> "StringLists":
+        return cls(Strings.from_contents(contents, rows))
+
+
+def split_lists(joined: pl.Series) -> pl.Series:
+    return joined.str.split(SEPARATOR).list.filter(pl.element() != "")

@@ -1,4 +1,4 @@
-"""A table of strings, whole numbers, flags and times as flat arrays."""
+"""A table of strings, lists of ids, whole numbers, flags and times as flat arrays."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from chimein.storage.arrays import Contents, checked, verify_times
-from chimein.storage.strings import Strings
+from chimein.storage.strings import LIST, StringLists, Strings
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_OF_TEXT: dict[pl.DataType, type[Strings | StringLists]] = {pl.String(): Strings, LIST: StringLists}
 
 
 class Numbers:
@@ -39,11 +40,11 @@ class FlatTable:
     schema: pl.Schema
     height: int
     columns: dict[str, Any]
-    """`Strings` or `Numbers`, for each column that has a value in some row."""
+    """`Strings`, `StringLists` or `Numbers`, for each column that has a value in some row."""
 
     @classmethod
     def of(cls, table: pl.DataFrame) -> "FlatTable":
-        columns = {c.name: (Strings if c.dtype == pl.String else Numbers).of(c) for c in table if c.count()}
+        columns = {c.name: _OF_TEXT.get(c.dtype, Numbers).of(c) for c in table if c.count()}
         return cls(table.schema, len(table), columns)
 
     def row(self, row: int) -> dict[str, Any]:
@@ -77,8 +78,8 @@ class FlatTable:
     def from_contents(cls, contents: Contents, schema: pl.Schema) -> "FlatTable":
         height = int(contents["height"])
         columns = {
-            name: Strings.from_contents(column, height)
-            if schema[name] == pl.String
+            name: _OF_TEXT[schema[name]].from_contents(column, height)
+            if schema[name] in _OF_TEXT
             else Numbers(column, schema[name], height)
             for name, column in contents["columns"].items()
         }

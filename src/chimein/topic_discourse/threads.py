@@ -9,10 +9,12 @@ import polars as pl
 from chimein.events.importing import Held
 from chimein.events.merging import OUTLINE
 from chimein.events.removals import Removals
-from chimein.events.schema import FOLLOWS, RECORDS, Events, conform, table_of, times_at
+from chimein.events.schema import FOLLOWS, RECORDS, Events, before_links, conform, table_of, times_at
 from chimein.events.threads import as_shown
 from chimein.index import SHOWN, IndexWriter
 from chimein.storage.arrays import Contents, checked_table
+
+_SAVED = before_links(RECORDS)  # The other columns are content, and so are empty here.
 
 
 class Changes(NamedTuple):
@@ -48,11 +50,11 @@ class ThreadLog:
 
     def to_contents(self) -> Contents:
         records = _without_text(self._writer.log.records()) if "_writer" in vars(self) else self._records
-        return {"records": records, "removals": self._removals.to_contents()}
+        return {"records": records.select(*_SAVED), "removals": self._removals.to_contents()}
 
     @classmethod
     def from_contents(cls, contents: Contents) -> "ThreadLog":
-        records = checked_table(contents["records"], RECORDS, "post_id")
+        records = checked_table(contents["records"], _SAVED, "post_id")
         return cls(records, Removals.from_contents(contents["removals"]))
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from chimein.errors import InputError
+from chimein.events.parsing.lenient import LENIENT
 from chimein.events.schema import COPIES, FOLLOWS
 
 PRIVACY_COLUMNS = {
@@ -70,7 +71,7 @@ class Layout:
 
     @cached_property
     def _roles(self) -> dict[str, str]:
-        roles = [role for role in self.schema if role not in PRIVACY_COLUMNS]
+        roles = [role for role in self.schema if role not in PRIVACY_COLUMNS and role not in LENIENT]
         return {name: role for role in roles for tier in self._tiers[role] for name in tier}
 
     def resemblance(self, names: Iterable[object], chosen: Mapping[str, str]) -> int:
@@ -98,6 +99,8 @@ class Layout:
         for role, tiers in self._tiers.items():
             for tier in () if role in chosen else tiers:
                 places = [at for at, name in enumerate(plain) if name in tier and at not in found.values()]
+                if len(places) > 1 and role in LENIENT:  # Such as "links" and "_links".
+                    places = [at for at in places if names[at] == role][:1]
                 if len(places) > 1:
                     raise refusal(
                         f"{source}: {' and '.join(repr(names[at]) for at in places)} could each be {role}: "
@@ -143,6 +146,8 @@ POSTS_LAYOUT = Layout(
         "edited_at": "",
         "bot": "is_bot",
         "closed": "is_closed | locked",
+        "links": "",
+        "accepted": "is_accepted",
         **PRIVACY_COLUMNS,
     },
 )

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from chimein.events.parsing.columns import POSTS_LAYOUT
+from chimein.events.parsing.lenient import UnreadableError, links_in
 from chimein.events.parsing.privacy import MARKS_IF_SET, MARKS_UNLESS_SET
 from chimein.events.parsing.times import UNITS
 from chimein.events.parsing.values import clean_id, encodable
@@ -85,7 +86,20 @@ def _flag(value: object) -> bool:
     return value
 
 
-_BY_TYPE: dict[type, Callable[[Any], Any]] = {str: _text, int: _count, bool: _flag, datetime: plain_time}
+def _links(value: object) -> list[str] | None:
+    try:
+        return links_in(value)
+    except UnreadableError:
+        raise NotPlainError from None
+
+
+_BY_TYPE: dict[type, Callable[[Any], Any]] = {
+    str: _text,
+    int: _count,
+    bool: _flag,
+    datetime: plain_time,
+    list: _links,
+}
 _POST_FIELDS: dict[str, Callable[[Any], Any]] = {
     name: plain_id if name in POSTS_LAYOUT.ids + POSTS_LAYOUT.names else _BY_TYPE[kind.to_python()]
     for name, kind in COPIES.items()

@@ -6,6 +6,7 @@ from typing import Any
 from chimein.errors import InputError
 from chimein.events.parsing.columns import FOLLOWS_LAYOUT, POSTS_LAYOUT, CellError, Layout
 from chimein.events.parsing.frames import NamedColumns, dict_columns, frame_columns, is_frame
+from chimein.events.parsing.lenient import LENIENT
 from chimein.events.parsing.options import TableOptions
 from chimein.events.parsing.plain import NotPlainError, plain_follow, plain_post
 from chimein.events.parsing.scalars import refusal
@@ -93,6 +94,7 @@ def _from_columns(
         if isinstance(row, str):
             row = [str(cell).strip() for cell in cells[error.role]].index(row)
         raise refused(row, error.role) from None
+    unread = {role: rows for role, rows in unread.items() if role not in LENIENT}
     unread |= {role: table[role].is_null().arg_true() for role in layout.keys if table[role].has_nulls()}
     if unread:
         raise refused(*min((rows[0], role) for role, rows in unread.items()))

@@ -10,6 +10,7 @@ from chimein.errors import InputError
 from chimein.events.parsing import values
 from chimein.events.parsing.columns import CellError, Layout, plain_name
 from chimein.events.parsing.frames import NamedColumns
+from chimein.events.parsing.lenient import LENIENT, read_leniently
 from chimein.events.parsing.markup import text_of
 from chimein.events.parsing.options import TableOptions
 from chimein.events.parsing.privacy import privacy_of
@@ -49,9 +50,14 @@ def typed(cells: Cells, layout: Layout, options: TableOptions, source: str) -> T
     """Give each column its type. A marked row needs only its id, so its other values may be anything."""
     height = len(next(iter(cells.values())))
     marked = cells["public"].cast(pl.Boolean).eq_missing(False) if "public" in cells else None
-    columns, unread = [], {}
+    columns, unread = [], dict[str, pl.Series]()
     for role, column in cells.items():
         if role not in layout.schema or not column.count():
+            continue
+        if role in LENIENT:
+            converted, lost = read_leniently(column, role)
+            columns.append(converted.alias(role))
+            unread |= {role: lost} if len(lost) else {}
             continue
         convert = partial(_converted, role=role, layout=layout, options=options, source=source)
         spared = marked if marked is not None and role != "post_id" and marked.any() else None
@@ -105,7 +111,7 @@ def _without(column: pl.Series, rows: pl.Series) -> pl.Series:
 def _flat(column: pl.Series, role: str, name: str, source: str) -> pl.Series:
     if column.dtype in (pl.Categorical, pl.Enum):
         return column.cast(pl.String)
-    if column.dtype == pl.Object or column.dtype.is_nested():
+    if role not in LENIENT and (column.dtype == pl.Object or column.dtype.is_nested()):
         column = values.column_of(cells := column.to_list())
         if (nested := next((cell for cell in cells if isinstance(cell, values.NESTED)), None)) is not None:
             raise CellError(

@@ -22,8 +22,8 @@ NESTED = (dict, list, tuple, set, frozenset, np.ndarray)
 SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # Polars alone would leave \x1c to \x1f.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NATIVE = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
-_NULL = ["", "null", "none", "na", "n/a", "nan", "\\n"]
-_NO = ["0", "0.0", "false", "f", "no", "n"]
+NULL_WORDS = ["", "null", "none", "na", "n/a", "nan", "\\n"]
+NO_WORDS = ["0", "0.0", "false", "f", "no", "n"]
 
 
 def series_of(values: Sequence[object]) -> pl.Series:
@@ -36,7 +36,7 @@ def column_of(values: Sequence[object]) -> pl.Series:
     """Like `series_of`, but values of several types stay as they are, for `by_type`."""
     native = _native(values)
     if native is None:
-        values = list(map(_simple, values))
+        values = list(map(simple, values))
         native = _native(values)
     return pl.Series(values, dtype=pl.Object) if native is None else native
 
@@ -54,6 +54,29 @@ def by_type(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.
     if not parts:
         return convert(pl.Series(dtype=pl.String))
     return pl.concat(parts).gather(np.argsort(np.concatenate(list(rows_of.values()))))
+
+
+def simple(value: Any) -> object:
+    """`value` as None, a bool, an int, a float, a datetime or text, unless it is nested."""
+    if isinstance(value, np.ndarray):  # It may have no dimension, and then cannot be iterated.
+        return simple(value.tolist())
+    if value is None or isinstance(value, NESTED):
+        return value
+    if isinstance(value, str):
+        return encodable(str.__str__(value))  # An enum of strings would give its name.
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, pl.Series | range) or getattr(value, "ndim", 0) == 1:  # pandas' arrays too.
+        return list(value)
+    if (value != value) is not False and (value == value) is not np.True_:  # NaN, NaT and pandas' NA.
+        return None
+    if isinstance(value, datetime):
+        return datetime.combine(value.date(), value.timetz())
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, Real):
+        return int(value) if isinstance(value, Integral) else float(value)
+    return encodable(str(value))
 
 
 def encodable(text: str) -> str:
@@ -140,7 +163,7 @@ def as_flags(column: pl.Series) -> pl.Series:
         return column
     if column.dtype.is_numeric():
         return column.cast(pl.Float64).fill_nan(None) != 0
-    return ~blanked(as_words(column), _NULL).is_in(_NO)
+    return ~blanked(as_words(column), NULL_WORDS).is_in(NO_WORDS)
 
 
 def _count(text: str) -> int | None:
@@ -159,25 +182,6 @@ def _native(values: Sequence[object]) -> pl.Series | None:
         with suppress(OverflowError, TypeError, ValueError):  # Past 64 bits, not all text, half an emoji.
             return pl.Series(values, dtype=_NATIVE[kind])
     return None
-
-
-def _simple(value: Any) -> object:
-    """`value` as None, a bool, an int, a float, a datetime or text, unless it is nested."""
-    if value is None or isinstance(value, NESTED):
-        return value
-    if isinstance(value, str):
-        return encodable(str.__str__(value))  # An enum of strings would give its name.
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if (value != value) is not False and (value == value) is not np.True_:  # NaN, NaT and pandas' NA.
-        return None
-    if isinstance(value, datetime):
-        return datetime.combine(value.date(), value.timetz())
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if isinstance(value, Real):
-        return int(value) if isinstance(value, Integral) else float(value)
-    return encodable(str(value))
 
 
 def _of_one_type(values: list[Any]) -> pl.Series:
