@@ -36,6 +36,7 @@ NEW_POSTS = [
         "author": "ada",
         "created_at": "2030-01-01",
         "text": "A telescope, @bo?",
+        "links": ["c1"],
     },
     {"post_id": "p10", "text": "An edit"},
 ]
@@ -127,14 +128,14 @@ def first_format(kind, contents):
     return file.getvalue()
 
 
-def second_format(kind, contents):
+def current_format(kind, contents):
     modelfile.pack(file := io.BytesIO(), kind, contents)
     return file.getvalue()
 
 
 def damaged_files(path):
     (kind, version, contents), whole = modelfile.read(path), path.read_bytes()
-    write = first_format if version == 1 else second_format
+    write = first_format if version == 1 else current_format
     yield "whole", write(kind, contents)
     yield from ((label, write(kind, new)) for label, new in damaged(contents))
     for at in [*range(0, len(whole), len(whole) // 30), *range(len(whole) - 1, len(whole) - 3000, -97)]:
@@ -190,13 +191,14 @@ def open_each(original, path):
     sys.exit("\n".join(failures) or None)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, modelfile.VERSION])
 @pytest.mark.parametrize("name", MODELS)
 def test_every_kind_of_damage(name, version, tmp_path):
     original = Path(__file__).with_name("stored") / f"1-{name}.chimein"
-    if version == 2:
+    if version > 1:
         model = MODELS[name].fit(simulate(400).community)
         if name == "recommender":
+            model.observe({"post_id": f"p{n}", "links": ["c1", "c2"], "accepted": True} for n in (9, 10, 11))
             model.hide("c3"), model.delete("p20"), model.dismiss("ada", "c4"), model.forget("cy")
             model.mute("ada", "dee"), model.unfollow("ada", "bo")
         model.save(original := tmp_path / "original.chimein")

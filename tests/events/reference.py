@@ -1,7 +1,12 @@
 """The rules of events in plain Python, with no care for speed. Times are whole microseconds."""
 
+import numpy as np
+
+from chimein.index import SHOWN
+
 NEVER = -(2**62)
 PLACE = ("conversation_id", "parent_id", "created_at", "closed")
+CONTENT = ("text", "title", "links", "accepted", "hidden")
 
 
 class Reference:
@@ -32,7 +37,7 @@ class Reference:
         if forgotten:
             post.clear()
             post.update(gone="for good", mark=None)
-        for field in PLACE if forgotten or mark else (*PLACE, "author", "text", "title", "hidden"):
+        for field in PLACE if forgotten or mark else (*PLACE, "author", *CONTENT):
             newer = not bare and version >= post.get(field, (0, NEVER))[1]
             if copy.get(field) is not None and (field not in post or newer):
                 post[field] = copy[field], NEVER if bare else version
@@ -48,7 +53,7 @@ class Reference:
             self.erase(post, "for good" if forgotten else "for now")
 
     def erase(self, post, how):
-        for field in ("text", "title", "hidden", *(["author"] if how == "for good" else [])):
+        for field in (*CONTENT, *(["author"] if how == "for good" else [])):
             post.pop(field, None)
         post.update(
             {field: (post[field][0], NEVER) for field in (*PLACE, "author") if field in post}, gone=how
@@ -140,3 +145,37 @@ class Reference:
             if not self.is_kept_from(user, name)
             and [author for author in self.authors(name) if not self.mutes(user, author)][-1] != user
         }
+
+    def links(self):
+        """By conversation, oldest first: the shown posts of others that link to it, and its solutions."""
+        shown = {c: names for c, names in self.threads().items() if c not in self.removed["hide"]}
+        linking, solutions = {}, {}
+        for name in sorted((name for names in shown.values() for name in names), key=self.key):
+            for linked in set(self.value(self.posts[name], "links") or ()) - {self.conversation(name)}:
+                linking.setdefault(linked, []).append(name)
+            if self.value(self.posts[name], "accepted"):
+                solutions.setdefault(self.conversation(name), []).append(name)
+        return linking, solutions
+
+
+def links_in_index(index):
+    """What an index has in place of `Reference.links`. Its rows and its view must say the same."""
+    view = index.links_view
+    assert len(index.row_links) == len(index.rows)
+    assert view.by_link is index.by_link.view and view.by_solution is index.by_solution.view
+    for row in np.flatnonzero(index.posts["status"] != SHOWN):
+        assert not len(index.row_links[row])
+    by_row = [
+        (linked, row)
+        for row in index.shown.tolist()
+        for linked in view.links[view.link_offsets[row] : view.link_offsets[row + 1]].tolist()
+    ]
+    keys = index.by_link.keys()
+    assert sorted(by_row) == sorted((key, row) for key in keys for row in index.by_link[key].tolist())
+    return tuple(
+        {
+            index.conversations[key]: [index.post(row).post_id for row in lines[key].tolist()]
+            for key in lines.keys()  # noqa: SIM118
+        }
+        for lines in (index.by_link, index.by_solution)
+    )

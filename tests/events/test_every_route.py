@@ -18,11 +18,12 @@ from chimein.service import refit
 from chimein.service.events import Event, action
 from chimein.service.replica import Replica, pack, unpack
 from chimein.service.store import Store
-from tests.events.reference import NEVER, Reference
+from tests.events.reference import NEVER, Reference, links_in_index
 
 START = 1_700_000_000_000_000
 USERS = ["ada", "bo", "cy"]
 POSTS = [f"p{n}" for n in range(6)]
+OPTIONAL = "title", "links", "accepted"
 users, post_ids = st.sampled_from(USERS), st.sampled_from(POSTS)
 conversations = st.sampled_from(["c0", "c1", "lost", *POSTS[:3]])
 times = st.integers(0, 3).map(lambda n: START + n * 1_000_000)
@@ -44,6 +45,8 @@ def copies(draw):
         "conversation_id": draw(st.none() | st.sampled_from([None, "c0", "c1", "p0", "p1"])),
         "parent_id": draw(st.none() | st.sampled_from([*POSTS, "lost"])),
         "title": draw(rarely(st.sampled_from([f"On {name}", f"About {name}"]))),
+        "links": draw(st.none() | st.lists(conversations, max_size=3, unique=True)),
+        "accepted": draw(st.none() | st.booleans()),
         "edited_at": draw(rarely(times)),
         "closed": draw(rarely(st.sampled_from([False, False, True]))),
         "hidden": draw(rarely(st.booleans())),
@@ -76,16 +79,18 @@ def told(reference, batch):
 
 
 def rows_in(community):
-    columns = "post_id", "conversation_id", "parent_id", "author", "created_at", "text", "title"
+    columns = "post_id", "conversation_id", "parent_id", "author", "created_at", "text", *OPTIONAL
     return [(*row[:4], micros(row[4]), *row[5:]) for row in community.posts.select(columns).iter_rows()]
 
 
 def rows_of(reference):
     rows = []
     for name in sorted((name for names in reference.threads().values() for name in names), key=reference.key):
-        author, text, title = (reference.value(reference.posts[name], f) for f in ("author", "text", "title"))
+        author, text, *rest = (
+            reference.value(reference.posts[name], f) for f in ("author", "text", *OPTIONAL)
+        )
         place = reference.conversation(name), reference.parent(name)
-        rows.append((name, *place, author, reference.key(name)[0], text or "", title))
+        rows.append((name, *place, author, reference.key(name)[0], text or "", *rest))
     return rows
 
 
@@ -256,6 +261,7 @@ class EveryRoute(RuleBasedStateMachine):
         for recommender in self.library, self.replica.recommender:
             community = recommender.community()
             assert rows_in(community) == rows_of(reference) and len(recommender) == len(community)
+            assert links_in_index(recommender.editor.snapshot.index) == reference.links()
             follows = {(a, b): time and micros(time) for a, b, time in community.follows.iter_rows()}
             assert follows == reference.follows
             assert set(recommender.latest(100)) == reference.listed()
@@ -307,6 +313,7 @@ class EveryRoute(RuleBasedStateMachine):
     @invariant()
     def an_index_that_was_kept_up_scores_as_one_built_afresh(self):
         rebuilt = unpack(io.BytesIO(pack(self.library)))
+        assert links_in_index(rebuilt.editor.snapshot.index) == self.reference.links()
         for user in USERS:
             ours, theirs = (
                 [(one.conversation_id, one.score) for one in r.recommend(user)]

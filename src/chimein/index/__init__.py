@@ -1,6 +1,6 @@
 """A community's posts as numbered rows with timelines: a snapshot that can be mapped, and a small tail."""
 
-from chimein.index.index import SHOWN, Index, IndexView, opening_of
+from chimein.index.index import SHOWN, Index, IndexView, LinksView, opening_of
 from chimein.index.timelines import (
     ALWAYS,
     Moment,
@@ -23,6 +23,7 @@ __all__ = [
     "Index",
     "IndexView",
     "IndexWriter",
+    "LinksView",
     "Moment",
     "Timeline",
     "Timelines",

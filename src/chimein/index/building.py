@@ -1,7 +1,8 @@
 """Filing rows in an index: all of a log's at once, or the few that a change touches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,20 +10,31 @@ import polars as pl
 from chimein.events.importing import Held
 from chimein.events.log import Log
 from chimein.events.merging import owners_in
-from chimein.events.schema import DELETED_AUTHOR, UNDATED, gathered
+from chimein.events.schema import DELETED_AUTHOR, UNDATED, gathered, links_of
 from chimein.events.threads import place, whole_in
 from chimein.ids import NOBODY, Ids
 from chimein.index.follows import Follows
 from chimein.index.index import HIDDEN, POST, REMOVED, SHOWN, TIMELINES, Index
 from chimein.index.timelines import Timelines
-from chimein.kernels import Ints, Records
-from chimein.storage.arrays import Column, Ragged
+from chimein.kernels import Ints, Longs, Records
+from chimein.storage.arrays import Column, Ragged, first_places
 from chimein.text import mention_of, tokenise, wording_of
 
 MOST_MENTIONS = 10
 """Mentions past these in one post are ignored: they are spam, not an invitation."""
 
 NO_ROWS = np.empty(0, np.int32)
+
+
+class Content(NamedTuple):
+    """What new rows hold besides their records. Rows are named by their places among the new ones."""
+
+    wording: Sequence[str] | pl.Series
+    linking: Ints
+    """For each link, in rising order, the row that has it."""
+    linked: Iterable[str]
+    """For each link, the id that it names."""
+    accepted: Ints
 
 
 def snapshot(held: Held) -> Index:
@@ -63,6 +75,7 @@ def snapshot(held: Held) -> Index:
         Column.empty(POST),
         Column.empty(np.int32),
         Ragged.empty(np.int32),
+        Ragged.empty(np.int32),
         Column.empty(np.int32),
         members,
         conversations,
@@ -74,28 +87,33 @@ def snapshot(held: Held) -> Index:
         held=0,
         simulated=simulated,
     )
-    index = refiled(blank, NO_ROWS, posts, wording_of(records).fill_null("").set(~shown, ""))
+    wording = wording_of(records).fill_null("").set(~shown, "")
+    accepted = records["accepted"].arg_true().cast(pl.Int32).to_numpy()
+    index = refiled(blank, NO_ROWS, posts, Content(wording, *links_of(records), accepted))
     row_of = np.append(np.argsort(order), NOBODY).astype(np.int32)
     return addressed(index, np.arange(len(posts), dtype=np.int32), row_of[posts["parent"]])
 
 
-def refiled(index: Index, leaving: Ints, new: Records, wording: Sequence[str] | pl.Series) -> Index:
+def refiled(index: Index, leaving: Ints, new: Records, content: Content) -> Index:
     """A version without the rows `leaving`, and with `new` ones, which `addressed` must complete."""
-    tokens, entering = tokenise(wording, index.lexicon), np.arange(len(new), dtype=np.int32) + len(index.rows)
+    tokens = tokenise(content.wording, index.lexicon)
+    entering = np.arange(len(new), dtype=np.int32) + len(index.rows)
     unseen = index.lexicon.since(len(index.handle_of_token))
     handles = np.array(
         [index.handles.add(token) if token[0] == "@" else NOBODY for token in unseen], np.int32
     )
     rows, handle_of_token = index.rows.extended(new), index.handle_of_token.extended(handles)
     row_tokens = index.row_tokens.extended(tokens.ids, tokens.offsets)
+    row_links = index.row_links.extended(*_numbered_links(content, new, index.conversations))
     posts, status = rows.array, rows.array["status"]
 
-    def filing(some: Ints) -> dict[str, tuple[Ints, Ints]]:
+    def filing(some: Ints, accepted: Ints) -> dict[str, tuple[Ints, Ints]]:
         if not len(some):
             return dict.fromkeys(TIMELINES, (NO_ROWS, NO_ROWS))
         visible = status[some] == SHOWN
         shown, others = some[visible], some[~visible]
         others = others[posts["micros"][others] != UNDATED]
+        solutions = accepted[status[accepted] == SHOWN] if len(accepted) else NO_ROWS
         return {
             "everything": (np.zeros_like(shown), shown),
             "by_conversation": (posts["conversation"][shown], shown),
@@ -103,14 +121,18 @@ def refiled(index: Index, leaving: Ints, new: Records, wording: Sequence[str] | 
             "by_recipient": (posts["recipient"][shown], shown) if some is leaving else (NO_ROWS, NO_ROWS),
             "by_handle": _mentions(row_tokens, handle_of_token.array, shown),
             "withheld": (posts["conversation"][others], others),
+            "by_link": _links(row_links, shown),
+            "by_solution": (posts["conversation"][solutions], solutions),
         }
 
-    removed, added = filing(leaving), filing(entering)
+    solved = [row for row in leaving.tolist() if index.log.field(posts["entry"][row], "accepted")]
+    removed, added = filing(leaving, np.array(solved, np.int32)), filing(entering, entering[content.accepted])
     return replace(
         index,
         rows=rows,
         retired=index.retired.extended(removed["everything"][1]),
         row_tokens=row_tokens,
+        row_links=row_links,
         handle_of_token=handle_of_token,
         held=index.held
         + int(np.count_nonzero(new["status"] != REMOVED) - (status[leaving] != REMOVED).sum()),
@@ -146,6 +168,25 @@ def starters_of(index: Index, conversations: Ints) -> Ints:
     return np.where(
         (openings == NOBODY) | index.posts["reply"][openings], NOBODY, index.posts["author"][openings]
     )
+
+
+def _numbered_links(content: Content, new: Records, conversations: Ids) -> tuple[Ints, Longs]:
+    """The conversations that new rows link to, end to end, and their offsets."""
+    if not len(rows := content.linking):
+        return NO_ROWS, np.zeros(len(new) + 1, np.int64)
+    # Those of withheld posts are numbered too: screening looks there for a forgotten member's ids.
+    linked = conversations.add_all(content.linked)
+    kept = first_places(rows.astype(np.int64) << 32 | linked)
+    kept = kept[((new["status"][rows] == SHOWN) & (new["conversation"][rows] != linked))[kept]]
+    return linked[kept], rows[kept].searchsorted(np.arange(len(new) + 1))
+
+
+def _links(row_links: Ragged, rows: Ints) -> tuple[Ints, Ints]:
+    """Pairs of a conversation and a row that links to it."""
+    if not len(row_links.items):
+        return NO_ROWS, NO_ROWS
+    linked, offsets = row_links.take(rows)
+    return linked, np.repeat(rows, np.diff(offsets))
 
 
 def _mentions(row_tokens: Ragged, handle_of_token: Ints, rows: Ints) -> tuple[Ints, Ints]:

@@ -16,7 +16,7 @@ from chimein.events.threads import as_shown
 from chimein.ids import NOBODY, Ids
 from chimein.index.follows import Follows
 from chimein.index.timelines import Timelines, TimelinesView, just_before, row_at, timeline
-from chimein.kernels import Ints, Records, record, step
+from chimein.kernels import Ints, Longs, Records, record, step
 from chimein.storage.arrays import Column, Contents, Ragged, verify_fields, verify_times
 from chimein.text import Tokens
 
@@ -42,7 +42,9 @@ POST = record(
 )
 
 ID_TABLES = "members", "conversations", "channels", "handles", "lexicon"
-TIMELINES = "everything", "by_conversation", "by_author", "by_recipient", "by_handle", "withheld"
+_OF_POSTS = "everything", "by_conversation", "by_author", "by_recipient", "by_handle", "withheld"
+_OF_LINKS = "by_link", "by_solution"
+TIMELINES = *_OF_POSTS, *_OF_LINKS
 
 
 class IndexView(NamedTuple):
@@ -60,12 +62,23 @@ class IndexView(NamedTuple):
     by_followee: TimelinesView
 
 
+class LinksView(NamedTuple):
+    """Links and solutions as kernels read them. Apart from `IndexView`, as each array slows every call."""
+
+    by_link: TimelinesView
+    by_solution: TimelinesView
+    link_offsets: (
+        Longs  # A row links to the conversations `links[link_offsets[row] : link_offsets[row + 1]]`.
+    )
+    links: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class Index:
     """A post that changes gets a new row, and the timelines let go of its old one.
 
-    Only posts that may be shown are in the timelines or have tokens, so nothing that is computed from
-    those can give away any other. `withheld` has the rest, by conversation.
+    Only posts that may be shown are in the timelines or have tokens or links, so nothing that is
+    computed from those can give away any other. `withheld` has the rest, by conversation.
     """
 
     log: Log
@@ -74,6 +87,8 @@ class Index:
     retired: Column
     """The rows that were shown and no longer are, for whatever is derived from an index to catch up with."""
     row_tokens: Ragged
+    row_links: Ragged
+    """The distinct conversations that each row links to, other than its own. Some may have no posts."""
     handle_of_token: Column
     members: Ids
     conversations: Ids
@@ -87,6 +102,10 @@ class Index:
     by_recipient: Timelines
     by_handle: Timelines
     withheld: Timelines
+    by_link: Timelines
+    """For each conversation, the posts of others that link to it."""
+    by_solution: Timelines
+    """For each conversation, its accepted posts."""
     follows: Follows
     held: int
     """The number of posts that are shown or hidden."""
@@ -101,11 +120,16 @@ class Index:
         follows = self.follows
         return IndexView(
             self.posts,
-            *(getattr(self, name).view for name in TIMELINES),
+            *(getattr(self, name).view for name in _OF_POSTS),
             follows.records.array,  # type: ignore[call-arg]
             follows.by_follower.view,
             follows.by_followee.view,
         )
+
+    @cached_property
+    def links_view(self) -> LinksView:
+        links = self.row_links
+        return LinksView(self.by_link.view, self.by_solution.view, links.offsets.array, links.items.array)
 
     @property
     def shown(self) -> Ints:
@@ -160,6 +184,7 @@ class Index:
         return {
             "rows": self.rows,
             "tokens": vars(self.row_tokens),
+            "links": vars(self.row_links) if len(self.row_links.items) else None,
             "handle_of_token": self.handle_of_token,
             **{name: getattr(self, name).to_contents() for name in (*ID_TABLES, *TIMELINES, "follows")},
             "held": self.held,
@@ -182,11 +207,17 @@ class Index:
             channel=range(NOBODY, len(ids["channels"])),
             handle=range(NOBODY, len(ids["handles"])),
         )
+        links = Ragged.empty(np.int32, len(rows))
+        if contents.get("links") is not None:
+            links = Ragged(**contents["links"]).checked(np.int32, len(rows), range(len(ids["conversations"])))
+        if "links" not in contents:  # Format 2.
+            contents = contents | dict.fromkeys(_OF_LINKS, Timelines.empty(rows.array).to_contents())
         return cls(
             log=log,
             rows=rows,
             retired=Column.empty(np.int32),
             row_tokens=Ragged(**contents["tokens"]).checked(np.int32, len(rows), range(tokens)),
+            row_links=links,
             handle_of_token=contents["handle_of_token"].checked(np.int32, tokens),
             follows=Follows.from_contents(contents["follows"], len(ids["members"])),
             held=int(contents["held"]),

@@ -10,7 +10,7 @@ from chimein.events.removals import Removals
 from chimein.events.schema import DELETED_AUTHOR, Post, micros
 from chimein.events.threads import COUNTER, NO_PARENT, Links, is_whole, label_of, thread
 from chimein.ids import NOBODY
-from chimein.index.building import NO_ROWS, addressed, recipients_of, refiled, starters_of
+from chimein.index.building import NO_ROWS, Content, addressed, recipients_of, refiled, starters_of
 from chimein.index.index import HIDDEN, POST, REMOVED, SHOWN, Index
 from chimein.kernels import Ints, Records
 from chimein.text import mention_of
@@ -91,7 +91,10 @@ class Updater:
             "\n".join(part for part in (post.title, post.text) if part) if status == SHOWN else ""
             for post, status in zip(posts, new["status"].tolist(), strict=True)
         ]
-        return refiled(index, leaving, new, wording)
+        linking = np.array([at for at, post in enumerate(posts) for _ in post.links or ()], np.int32)
+        linked = [name for post in posts for name in post.links or ()]
+        accepted = np.array([at for at, post in enumerate(posts) if post.accepted], np.int32)
+        return refiled(index, leaving, new, Content(wording, linking, linked, accepted))
 
     def _rows_of(self, numbers: Iterable[int]) -> Ints:
         return np.fromiter(map(self.row_of, numbers), np.int32)

@@ -182,7 +182,7 @@ class IndexWriter:
             known = self.log[number] if number < len(self.log) else None
             if post != known:
                 self.log.write(number, post)
-                stays = known is not None and _links(known) == _links(post)
+                stays = known is not None and _place(known) == _place(post)
                 (edited if stays else moved).append(number)
                 closing += [number] if post.closed and not (known and known.closed) else []
         self._update(moved, edited)
@@ -226,5 +226,5 @@ class IndexWriter:
         return int(self.index.posts["micros"][self.index.everything.latest(0, 1)].max(initial=UNDATED))
 
 
-def _links(post: Post) -> tuple[object, ...]:
+def _place(post: Post) -> tuple[object, ...]:
     return post.post_id, post.conversation_id, post.parent_id, post.created_at
