@@ -253,5 +253,5 @@ def test_a_model_is_never_read_as_an_export(path):
     for copy in "export/copy.chimein", "copy.zip":
         with pytest.raises(InputError, match="is a model, not posts"):
             chimein.read(shutil.copy(path, copy))
-    chimein.read("export.parquet").posts.head(5).write_csv("export/posts.csv")
+    chimein.read("export.parquet").posts.head(5).drop("links").write_csv("export/posts.csv")
     assert len(chimein.read("export")) == 5

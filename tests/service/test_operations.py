@@ -102,7 +102,7 @@ def test_refits_come_with_time_or_growth(tmp_path, new_post, every, posts, due):
 
 def test_a_token_guards_all_but_the_probes(tmp_path):
     token = "correct-horse-battery"
-    simulate(40).community.posts.write_csv(tmp_path / "posts.csv")
+    simulate(40).community.save(tmp_path / "posts.csv")
     with (
         Service(tmp_path, "posts.csv", token=token) as service,
         httpx.Client(base_url=service.url, trust_env=False) as stranger,
@@ -128,7 +128,7 @@ def test_bad_starts_name_their_cause(tmp_path, monkeypatch, model_file, service)
         return str(raised)
 
     monkeypatch.chdir(tmp_path)
-    simulate(10).community.posts.write_csv("other.csv")
+    simulate(10).community.save("other.csv")
     Path("cut.chimein").write_bytes(model_file.read_bytes()[:500])
     assert "needs a token" in error("--host", "0.0.0.0")
     assert "under 16" in error("--token", "short")

@@ -1,10 +1,13 @@
 """The rules of edits, marks and follows over HTTP, each also after a crash and after a refit."""
 
 import time
+from contextlib import closing
 
 import pytest
 
 from benchmarks.servers import Service
+from chimein.service.replica import Replica
+from chimein.service.store import Store
 
 POST = {
     "author": "ada",
@@ -51,6 +54,10 @@ def site(request, tmp_path_factory):
         service.tell(
             "posts", [POST | {"post_id": "theirs", "author": "cy"}, {"post_id": "theirs", "author": None}]
         )
+        service.tell("posts", POST | {"post_id": "linking", "links": [7, "theirs"], "accepted": True})
+        service.tell("posts", {"post_id": "linking", "links": None, "text": "Second"})
+        service.tell("posts", POST | {"post_id": "unlinked", "links": "theirs", "accepted": True})
+        service.tell("posts", {"post_id": "unlinked", "links": [], "accepted": False})
         for follower in "gone", "back", "again":
             pair = {"follower": follower, "followee": "ada"}
             for route, more in ("follows", {}), ("unfollow", {}), ("follows", {"followed_at": "2025-01-01"}):
@@ -88,6 +95,18 @@ def test_another_author_and_an_incomplete_new_post_are_refused(site):
         answer = site.http.post("/v1/posts", json=[POST | {"post_id": "good"}, body])
         assert answer.status_code == 422 and answer.json()["error"].startswith("body[1]: "), body
     assert site.ask("status")["position"] == before
+
+
+def test_links_and_solutions_are_stored(site):
+    with closing(Store(str(site.folder / "chimein.db"), create=False)) as store:
+        posts = Replica.current(store).recommender.community().posts
+    assert posts.select("post_id", "links", "accepted").drop_nulls().rows() == [
+        ("linking", ["7", "theirs"], True),
+        ("unlinked", [], False),
+    ]
+    for name, value in ("links", {"self": "x"}), ("links", ["x" * 1001]), ("accepted", "2025-01-01"):
+        answer = site.http.post("/v1/posts", json={"post_id": "linking", name: value})
+        assert answer.status_code == 422 and answer.json()["error"].startswith(f"body[0].{name}: ")
 
 
 def test_an_unfollow_outlasts_the_same_follow_but_not_a_new_one(site):

@@ -9,12 +9,13 @@ import msgspec
 
 from chimein.errors import InputError, require
 from chimein.events.parsing.columns import PRIVACY_COLUMNS
-from chimein.events.schema import COPIES, FOLLOWS, Follow, Post
+from chimein.events.parsing.lenient import LENIENT, UnreadableError
+from chimein.events.schema import COPIES, FOLLOWS, MOST_LINKS, Follow, Post
 from chimein.service.events import Event
 from chimein.service.schemas import MAX_ID
 
 MAX_BATCH = 1000
-_LONGEST = {"text": 100_000, "title": 2000, "url": 2000}
+_LONGEST = {"text": 100_000, "title": 2000, "url": 2000, "links": 100_000}
 _FIELDS = {"post": [*COPIES, *PRIVACY_COLUMNS], "follow": [*FOLLOWS]}
 
 
@@ -33,7 +34,20 @@ def events_in(body: Any, kind: str) -> list[Event]:
                 not isinstance(value, str) or len(value) <= longest,
                 f"body[{at}].{name}: over {longest:,} characters",
             )
+            if name in LENIENT:
+                _check_lenient(name, value, f"body[{at}].{name}")
     return [Event(kind, record) for record in records]
+
+
+def _check_lenient(name: str, value: object, place: str) -> None:
+    """The parser passes over a value that means something else, but a request's fields have one meaning."""
+    try:
+        read = LENIENT[name](value)
+    except UnreadableError:
+        wanted = "a list of conversation ids" if name == "links" else "true or false"
+        raise InputError(f"{place}: give {wanted}") from None
+    if isinstance(read, list):
+        require(all(len(one) <= MAX_ID for one in read), f"{place}: an id is over {MAX_ID:,} characters")
 
 
 @contextmanager
@@ -54,5 +68,10 @@ def schema_of(kind: str) -> dict[str, Any]:
         name: one["properties"].get(name, {}) | {"maxLength": _LONGEST.get(name, MAX_ID)}
         for name in _FIELDS[kind]
     }
+    if "links" in fields:
+        fields["links"] = {
+            "anyOf": [{"type": "array", "items": {"type": "string", "maxLength": MAX_ID}}, {"type": "null"}],
+            "description": f"The conversations that it links to. The first {MOST_LINKS} count.",
+        }
     one = {"type": "object", "properties": fields, "required": one["required"], "additionalProperties": False}
     return {"anyOf": [one, {"type": "array", "items": one, "minItems": 1, "maxItems": MAX_BATCH}]}
