@@ -23,7 +23,7 @@ FEWEST_QUESTIONS = 20
 Record = dict[str, Any]
 
 # An export holds these as they were on the day it was made.
-_KNOWN_LATER = "likes", "shares", "closed", "edited_at"
+_KNOWN_LATER = "likes", "shares", "closed", "accepted", "edited_at"
 
 
 class Learner(Protocol):
