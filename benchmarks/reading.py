@@ -82,7 +82,7 @@ def measure(work: str, path: Path, target: str = "") -> None:
 def main(folder: Path) -> None:
     posts = copies(harness.community("reddit-technology", 28_000).posts, COMMENTS)
     posts.write_parquet(folder / "posts.parquet")
-    posts.write_csv(folder / "posts.csv")
+    posts.drop("links").write_csv(folder / "posts.csv")
     with zstd.open(folder / "RC.zst", "wb") as dump:
         dump.writelines(reddit_lines(posts))
     with gzip.open(folder / "list.mbox.gz", "wb", compresslevel=1) as archive:
