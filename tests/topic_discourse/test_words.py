@@ -7,7 +7,7 @@ from chimein.ids import Ids
 from chimein.text import Tokens, tokenise
 from chimein.topic_discourse import WordModel
 from chimein.topic_discourse.corpus import Corpus
-from chimein.topic_discourse.simd import pad
+from chimein.kernels.simd import pad
 from chimein.topic_discourse.vocabulary import TopicVocabulary, word_uses
 
 WORDS = ["oven", "dough", "comet", "the", "why", "?"]

@@ -1,12 +1,13 @@
 """What every hot loop shares: how it is compiled, its array types, random numbers and a small hash table."""
 
-from chimein.kernels.arrays import Doubles, Flags, Floats, Ints, Longs, Records, record
+from chimein.kernels.arrays import Bytes, Doubles, Flags, Floats, Ints, Longs, Records, record
 from chimein.kernels.decorators import inlined, kernel, lending, step, vector_kernel
 from chimein.kernels.lookup import EMPTY, claim, clear, contains, look_up, slot_of
 from chimein.kernels.streams import stream, uniform
 
 __all__ = [
     "EMPTY",
+    "Bytes",
     "Doubles",
     "Flags",
     "Floats",

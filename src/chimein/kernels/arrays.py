@@ -6,6 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+Bytes = NDArray[np.int8]
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Floats = NDArray[np.float32]

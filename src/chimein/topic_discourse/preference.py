@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from chimein import parallel
 from chimein.kernels import Doubles, Floats, Ints, Longs, step
 from chimein.storage.arrays import take_rows
-from chimein.topic_discourse.simd import padded
+from chimein.kernels.simd import padded
 
 SHARD_ROWS = 4096
 FIRST_PEAKINESS = 10.0

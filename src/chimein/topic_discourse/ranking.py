@@ -6,7 +6,7 @@ from chimein import parallel
 from chimein.ids import NOBODY
 from chimein.kernels import Floats, Ints, Longs, step
 from chimein.topic_discourse.preference import Interactions
-from chimein.topic_discourse.simd import WIDTH, largest, load, pad
+from chimein.kernels.simd import WIDTH, largest, load, pad
 
 TILE_MEMBERS, TILE_CONVERSATIONS = 128, 512
 

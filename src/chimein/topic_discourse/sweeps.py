@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chimein.kernels import Floats, Ints, Longs, inlined, step, uniform
-from chimein.topic_discourse.simd import (
+from chimein.kernels.simd import (
     WIDTH,
     exponent,
     larger,

@@ -1,6 +1,6 @@
 """SIMD vectors: sixteen float32 numbers that a kernel treats as one value, held in registers.
 
-The model's rows are 10 to 60 numbers long. On loops that short the compiler's own vectoriser spends
+The models' rows are 10 to 128 numbers long. On loops that short the compiler's own vectoriser spends
 longer choosing a code path than computing. Each operation here has a NumPy body, which Python runs, and
 plain LLVM vector instructions, which kernels run on any processor. `+ - * /` also apply to vectors.
 """
@@ -13,12 +13,14 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from chimein.kernels import Floats
+from chimein.kernels.arrays import Bytes, Floats
 
 WIDTH = 16
+DOT_WIDTH = 128
 Vector = NDArray[Any]
 
 _FRACTION_BITS, _EXPONENT_BIAS = 23, 127
@@ -43,6 +45,21 @@ def pad(table: Any) -> Floats:
 def load(table: Floats, row: int | np.integer, column: int) -> Vector:
     """Sixteen numbers of a C-contiguous table. Kernels check no bounds, and take no negative index."""
     return table[row, column : column + WIDTH].copy()
+
+
+def load_bytes(table: Bytes, row: int | np.integer, column: int) -> Vector:
+    """`load`, from a table of small whole numbers."""
+    return table[row, column : column + WIDTH].astype(np.float32)
+
+
+def dot(left: Bytes, i: int, right: Bytes, j: int, column: int) -> int:
+    """The exact dot product of two rows, over `DOT_WIDTH` columns from `column`."""
+    span = slice(column, column + DOT_WIDTH)
+    return int(left[i, span].astype(np.int32) @ right[j, span])
+
+
+def bit_count(bits: np.uint64) -> int:
+    return int(bits).bit_count()
 
 
 def store(table: Floats, row: int, column: int, vector: Vector) -> None:
@@ -97,6 +114,7 @@ class _VectorType(types.Type):  # type: ignore[misc]
 
 _VECTOR = _VectorType()
 _TABLE = types.Array(types.float32, 2, "C", readonly=True)
+_BYTE_TABLE = types.Array(types.int8, 2, "C", readonly=True)
 _WRITABLE_TABLE = types.Array(types.float32, 2, "C")
 register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
@@ -140,9 +158,9 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _define_arithmetic(getattr(operator, "i" + _name), _instruction)
 
 
-def _address(builder: Any, table: Any, row: Any, column: Any) -> Any:
+def _address(builder: Any, table: Any, row: Any, column: Any, kind: Any = _FLOATS) -> Any:
     start = builder.mul(row, builder.extract_value(table.shape, 1))
-    return builder.bitcast(builder.gep(table.data, [builder.add(start, column)]), _FLOATS.as_pointer())
+    return builder.bitcast(builder.gep(table.data, [builder.add(start, column)]), kind.as_pointer())
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -160,6 +178,28 @@ def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
 @_instructions(load, _VECTOR, _TABLE, types.intp, types.intp)
 def _load(builder: Any, table: Any, row: Any, column: Any) -> Any:
     return builder.load(_address(builder, table, row, column), align=4)
+
+
+def _bytes_at(builder: Any, table: Any, row: Any, column: Any, count: int) -> Any:
+    address = _address(builder, table, row, column, ir.VectorType(ir.IntType(8), count))
+    return builder.sext(builder.load(address, align=1), ir.VectorType(_INT, count))
+
+
+@_instructions(load_bytes, _VECTOR, _BYTE_TABLE, types.intp, types.intp)
+def _load_bytes(builder: Any, table: Any, row: Any, column: Any) -> Any:
+    return builder.sitofp(_bytes_at(builder, table, row, column, WIDTH), _FLOATS)
+
+
+@_instructions(dot, types.int32, _BYTE_TABLE, types.intp, _BYTE_TABLE, types.intp, types.intp)
+def _dot(builder: Any, left: Any, i: Any, right: Any, j: Any, column: Any) -> Any:
+    products = builder.mul(*(_bytes_at(builder, *row, column, DOT_WIDTH) for row in ((left, i), (right, j))))
+    kind, name = ir.FunctionType(_INT, [products.type]), f"llvm.vector.reduce.add.v{DOT_WIDTH}i32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [products])
+
+
+@_instructions(bit_count, types.int64, types.uint64)
+def _bit_count(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
 
 
 @_instructions(store, types.none, _WRITABLE_TABLE, types.intp, types.intp, _VECTOR)
