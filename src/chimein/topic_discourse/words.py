@@ -84,10 +84,14 @@ class WordModel:
 
     @cached_property
     def ranked(self) -> list[Longs]:
-        """The words of each topic and then of each mode, by their part in its divergence from all words."""
-        overall, ranked = _normalised(self.word_counts.sum(axis=1) + 1), []
-        for share, counts in zip(self.word_share.T[:-1], self.word_counts.T, strict=False):
-            used = np.flatnonzero(counts >= 1)
+        """The words of each topic and then of each mode, by their part in its divergence from the usual."""
+        uses, ranked = self.word_counts.sum(axis=1) + 1, []
+        # Against all words, filler such as "like" would seem to stand out in every topic.
+        usual = [_normalised(uses[: self.vocabulary.topical])] * self.topics + [
+            _normalised(uses)
+        ] * self.modes
+        for share, counts, overall in zip(self.word_share.T, self.word_counts.T, usual, strict=False):
+            used = np.flatnonzero(counts[: len(overall)] >= 1)
             ranked.append(used[np.argsort(-share[used] * np.log(share[used] / overall[used] + 1e-9))])
         return ranked
 
