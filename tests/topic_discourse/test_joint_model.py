@@ -51,8 +51,9 @@ def test_planted_topics_and_modes_are_recovered(model):
 
 def test_a_warm_up_on_a_sample_recovers_them_too(monkeypatch):
     monkeypatch.setattr(training, "WARM_UP_WORDS", 40_000)
-    labels = TopicDiscourseModel(**PLANTED).fit(FORUM).labels
-    assert agreement(labels["topic"], WORLD.post_topics) > 0.9
+    # From so small a sample, a few seeds merge two topics.
+    fits = (TopicDiscourseModel(**PLANTED, seed=seed).fit(FORUM) for seed in range(9))
+    assert np.median([agreement(fit.labels["topic"], WORLD.post_topics) for fit in fits]) > 0.95
 
 
 def test_one_seed_gives_one_model_on_any_number_of_threads(model):
