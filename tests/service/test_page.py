@@ -68,6 +68,8 @@ def test_pick_a_member_read_reply_and_see_the_feed_change_by_keyboard(page, serv
 
 def test_topics_lead_to_their_conversations(page, service):
     page.goto(f"{service.url}/#topics")
+    expect(page.get_by_role("heading", name="questions").first).to_be_visible()
+    expect(page.locator(".tile .example").first).to_be_visible()
     page.locator(".tile a").first.click()
     page.locator(".card a").first.click()
     expect(page.locator(".thread")).to_be_visible()

@@ -18,7 +18,8 @@ def topics(
 ) -> None:
     """Show what the community talks about, and how.
 
-    Topics are subjects. Modes are ways of talking, such as asking, arguing or thanking.
+    Topics are subjects. Modes are ways of talking, such as asking, arguing or thanking. A recommender
+    holds the posts, so it also shows an example of each.
     """
     import polars as pl
 
@@ -30,8 +31,23 @@ def topics(
         f"{model}: a {type(fitted).__name__} has no topics; give a recommender or a joint model",
     )
     table = fitted.words.summary(words)
-    readable = table.with_columns(
-        share=pl.format("{}%", (100 * pl.col("share")).round(1)), words=pl.col("words").list.join(" ")
+    # A mode's words are mostly "the" and punctuation, so only programs get them.
+    about: list[pl.Expr] = [pl.when(kind="topic").then(pl.col("words").list.join(" "))]
+    if hasattr(fitted, "themes"):
+        themes = fitted.themes()
+        of_kind = {"topic": themes.topics, "mode": themes.modes}
+        examples = [of_kind[kind][number].example for kind, number in table.select("kind", "number").rows()]
+        table = table.with_columns(
+            pl.Series(f"example_{name}", [one and getattr(one, name) for one in examples], pl.String)
+            for name in ("post_id", "conversation_id", "excerpt")
+        )
+        about.append(pl.format("“{}”", "example_excerpt"))
+    readable = table.select(
+        "kind",
+        "number",
+        "name",
+        share=pl.format("{}%", (100 * pl.col("share")).round(1)),
+        about=pl.concat_list(about).list.drop_nulls(),
     )
     title = "Topics and modes of a simulated community" if fitted.simulated else None
     show(table, as_json=as_json, output=output, title=title, for_people=readable)

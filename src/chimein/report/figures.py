@@ -15,12 +15,13 @@ from chimein.evaluation.replies import OURS
 from chimein.evaluation.zeng_tables import JOINT
 
 WIDE, NARROW = 8.6, 3.7
+LARGEST_TOPICS = 10
 
 _ACCENT, _GREY, _LINE, _INK, _MUTED = "#0b7262", "#b4bdb8", "#e0e4df", "#17201d", "#5c6863"
 _OTHERS = "#5c6863", "#d08a1d", "#4f7cc9", "#b5568c", "#8a6fd1", "#c4503c", "#7d9a2d", "#3aa6b9"
 _HIGHLIGHTED = OURS, JOINT, FGM
 _NAMES = {"ndcg@10": "nDCG@10", "map": "MAP"}
-_TIME_STEPS, _TOPICS = 40, 10
+_TIME_STEPS = 40
 
 
 def comparison(table: pl.DataFrame, width: float = WIDE) -> Figure:
@@ -102,15 +103,15 @@ def participation(table: pl.DataFrame, width: float = WIDE) -> Figure:
     return figure
 
 
-def topics(posts: pl.DataFrame, words: list[list[str]], width: float = WIDE) -> Figure:
+def topics(posts: pl.DataFrame, names: list[str], width: float = WIDE) -> Figure:
     """The largest topics' shares over time, from the columns topic and created_at of posts in time order.
 
     Each step holds as many posts as any other, so that quiet years and wild dates take no room.
     """
     topic_of, steps = posts["topic"].to_numpy(), min(_TIME_STEPS, math.ceil(len(posts) / 50))
-    shares = np.zeros((len(words), steps))
+    shares = np.zeros((len(names), steps))
     np.add.at(shares, (topic_of, np.arange(len(posts)) * steps // len(posts)), steps / len(posts))
-    largest = [t for t in np.argsort(-shares.sum(axis=1), kind="stable")[:_TOPICS] if shares[t].any()]
+    largest = [t for t in np.argsort(-shares.sum(axis=1), kind="stable")[:LARGEST_TOPICS] if shares[t].any()]
     figure, panels = _panels(len(largest), width, 1.05)
     ticks = np.array([0.12, 0.5, 0.88])
     dates = posts["created_at"].gather((ticks * len(posts)).astype(np.int64)).dt.to_string("%-d %b %Y")
@@ -118,7 +119,7 @@ def topics(posts: pl.DataFrame, words: list[list[str]], width: float = WIDE) -> 
         axes.stairs(shares[topic], np.linspace(0, 1, steps + 1), fill=True, color=_ACCENT, alpha=0.8)
         axes.set(yticks=[], xlim=(0, 1), ylim=(0, shares[topic].max()))
         axes.set_xticks(ticks, dates.to_list(), size=7.5)
-        _title(axes, ", ".join(word[:12] for word in words[topic][: 4 if width < WIDE / 2 else 5])[:44])
+        _title(axes, names[topic][:44])
         axes.set_title(f"{shares[topic].mean():.0%}", loc="right", size=8.5, color=_MUTED)
     return figure
 

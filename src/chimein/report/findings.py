@@ -1,19 +1,20 @@
-"""What the report says in words: the answer, examples of each discourse mode, and one member's case."""
+"""What the report says in words: the answer, examples of topics and modes, and one member's case."""
 
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from chimein.community import Community
 from chimein.evaluation import Results
 from chimein.evaluation.playback import METRICS
 from chimein.evaluation.replies import ALL, DEBUTS, FIRST, FRONT_PAGE, NEWCOMERS, OURS, SLICES, sliced
-from chimein.text import tokenise, wording_of
+from chimein.report.figures import LARGEST_TOPICS
+from chimein.text import excerpt, tokenise, wording_of
 from chimein.topic_discourse import WordModel
+from chimein.topic_discourse.examples import choose_examples
 
 WHOM = {
     FIRST: "members joining a conversation",
@@ -23,7 +24,7 @@ WHOM = {
 _FEWEST_TO_JUDGE = 20
 _LEAST_GAIN = 0.02  # Of the score. A smaller gain may be certain, but no member would notice it.
 _SHOWN, _EXCERPT = 5, 150
-_MODES, _EXAMPLES, _SAMPLE, _SURE = 6, 2, 5000, 0.9
+_MODES, _SAMPLE = 6, 10_000
 _LONGEST_GAP = 60
 
 
@@ -82,27 +83,33 @@ def hit_rates(replay: Results) -> list[dict[str, Any]]:
     return rates.filter(pl.col("n") >= _FEWEST_TO_JUDGE).to_dicts()
 
 
-class Mode(NamedTuple):
+class Card(NamedTuple):
+    """A topic or a mode."""
+
+    name: str
     share: float
-    words: list[str]
-    examples: list[list[tuple[str, str | None]]]
-    """Posts in pieces, each with its type of word or None."""
+    example: list[tuple[str, str | None]]
+    """A post in pieces, each with its type of word or None."""
 
 
-def modes(community: Community, words: WordModel, seed: int) -> list[Mode]:
-    """The largest modes, with short posts drawn at random among those that are surely theirs."""
-    short = community.posts["text"].filter(community.posts["text"].str.len_chars().is_between(40, 220))
-    texts = short.unique(maintain_order=True).shuffle(seed).head(_SAMPLE).to_list()
+def themes(community: Community, words: WordModel, seed: int) -> tuple[list[Card], list[Card]]:
+    """The largest topics and the largest modes, with examples from a sample of all the posts."""
+    texts = community.posts["text"].sample(min(_SAMPLE, len(community)), shuffle=True, seed=seed)
     tokens = tokenise(texts)
-    _, shares = words.reader(tokens.lexicon).shares(tokens)
-    # A post of common words only is coloured throughout.
-    rare = np.append(0, np.cumsum(words.vocabulary.numbers(tokens.lexicon.names)[tokens.ids] < 0))
-    has_rare, found = np.diff(rare[tokens.offsets]) > 0, []
-    for mode in np.argsort(-words.mode_share, kind="stable")[:_MODES]:
-        surest = np.lexsort((has_rare, -np.minimum(shares[:, mode], _SURE)))[:_EXAMPLES]
-        examples = [list(_typed(texts[post], words)) for post in surest if shares[post].argmax() == mode]
-        found.append(Mode(float(words.mode_share[mode]), words.mode_words(8)[mode], examples))
-    return found
+    examples = choose_examples(words.reader(tokens.lexicon), tokens, texts.__getitem__)
+    cards = [
+        Card(name, float(share), list(_typed(example.excerpt, words)) if example else [])
+        for name, share, example in zip(
+            words.topic_names() + words.mode_names(),
+            [*words.topic_share, *words.mode_share],
+            examples,
+            strict=True,
+        )
+    ]
+    topics, modes = (
+        sorted(some, key=lambda card: -card.share) for some in (cards[: words.topics], cards[words.topics :])
+    )
+    return topics[:LARGEST_TOPICS], modes[:_MODES]
 
 
 class Suggestion(NamedTuple):
@@ -175,5 +182,4 @@ def _listed(names: Sequence[str], conjunction: str) -> str:
 
 
 def _excerpt(text: str) -> str:
-    text = " ".join(text.split()) or "(no text)"
-    return text if len(text) <= _EXCERPT else text[:_EXCERPT].rstrip() + "…"
+    return excerpt(text, _EXCERPT) or "(no text)"

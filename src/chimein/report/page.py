@@ -54,6 +54,7 @@ class Report:
             for name, draw in progress.track(self._drawings().items(), "Drawing")
         }
         replay = self.results.get("replay")
+        topics, modes = findings.themes(self._community, self._joint.words, self._seed)
         templates = Environment(
             loader=PackageLoader("chimein.report"),
             autoescape=True,
@@ -67,7 +68,8 @@ class Report:
             results=self.results,
             pictures=pictures,
             seed=self._seed,
-            modes=findings.modes(self._community, self._joint.words, self._seed),
+            topics=topics,
+            modes=modes,
             hit_rates=replay and findings.hit_rates(replay),
             rival=replay and findings.strongest_rival(replay),
             case=replay and findings.case(self._community, replay),
@@ -81,7 +83,7 @@ class Report:
     def _drawings(self) -> dict[str, Drawing]:
         posts = self._joint.labels.with_columns(self._community.posts["created_at"])
         drawings: dict[str, Drawing] = {
-            "topics": partial(figures.topics, posts, self._joint.words.topic_words())
+            "topics": partial(figures.topics, posts, self._joint.words.topic_names())
         }
         for name, results in self.results.items():
             if "ranking" in results.names:

@@ -33,7 +33,8 @@ async function draw() {
 }
 
 async function compose() {
-  const [status, themes] = await Promise.all([ask("status"), ask("topics")]);
+  const examples = ["topics", "topic"].includes(ui.place().view); // They take time to find.
+  const [status, themes] = await Promise.all([ask("status"), ask("topics", { examples })]);
   $("#simulated").hidden = !status.simulated;
   if (!status.posts) return welcome();
   if (!ui.place().user) {

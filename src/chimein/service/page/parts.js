@@ -53,15 +53,9 @@ export function avatar(name) {
   return tinted(h("span.avatar", { ariaHidden: "true" }, letters[0]?.toUpperCase()), number);
 }
 
-export function themeName(theme) {
-  // Longer words make the better name, where there are enough of them.
-  const longer = theme.words.filter((word) => /\p{L}{3}/u.test(word));
-  return (longer.length >= 3 ? longer : theme.words).slice(0, 3).join(" · ");
-}
-
 export function themeTag(themes, number) {
   const theme = themes[number];
-  return theme?.words.length && tinted(h("span.tag", { title: theme.words.join(" ") }, themeName(theme)), number);
+  return theme?.words.length && tinted(h("span.tag", theme.name), number);
 }
 
 export function meter(share, number) {
@@ -80,7 +74,7 @@ export function bars(themes, shares, most = 4) {
     .sort((a, b) => b.share - a.share)
     .slice(0, most)
     .map(({ share, number }) =>
-      h("li", h("span.clip", themeName(themes[number])), h("span.muted", percent(share)), meter(share, number)),
+      h("li", h("span.clip", themes[number].name), h("span.muted", percent(share)), meter(share, number)),
     );
   return rows.length ? h("ul.bars", rows) : h("p.muted", "Too few posts to tell yet.");
 }

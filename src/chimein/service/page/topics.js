@@ -11,9 +11,12 @@ export async function topicsView({ themes }) {
     ? h(
         "div",
         h("div.heading", h("div", h("h1", "Topics"), h("p.muted", "What the community talks about, learned from its posts."))),
-        tiles(themes.topics, (number, name) => h("a.title", toTopic(number), name)),
+        tiles(themes.topics, (theme, number) => [
+          h("h3", h("a.title", toTopic(number), theme.name)),
+          h("p.muted", theme.words.slice(0, 8).join("\u2002")),
+        ]),
         h("div.heading", h("div", h("h2", "Ways of talking"), h("p.muted", "How it talks, whatever the topic."))),
-        tiles(themes.modes, (_, name) => name),
+        tiles(themes.modes, (theme) => h("h3", theme.name)),
       )
     : ui.notice("No topics yet", h("p", "They appear after a refit, once there are enough posts to learn from."));
   return { title: "Topics", content };
@@ -26,13 +29,20 @@ export async function topicView({ number, themes }) {
   const card = (each) => h("li.card", h("div", h("h2", ui.conversationLink(each)), ui.conversationFacts(each)));
   const latest = h(
     "div",
-    h("div.heading", h("div", h("h1", ui.themeName(theme)), h("p.muted", "The latest conversations on this topic."))),
+    h("div.heading", h("div", h("h1", theme.name), h("p.muted", "The latest conversations on this topic."))),
     conversations.length
       ? h("ol.cards", conversations.map(card))
       : ui.notice("Quiet for now", h("p", "No recent conversation is mainly about this.")),
   );
   const words = ui.panel("Telling words", h("ul.chips", theme.words.map((word) => h("li", word))));
-  return { title: ui.themeName(theme), content: h("div.columns", latest, h("aside", words)) };
+  const typical = theme.example && ui.panel("A typical post", example(theme));
+  return { title: theme.name, content: h("div.columns", latest, h("aside", words, typical)) };
+}
+
+function example({ example: post }) {
+  if (!post) return null;
+  const href = ui.link("conversation", { id: post.conversation_id });
+  return h("blockquote.example", { dir: "auto" }, h("a", { href }, post.excerpt));
 }
 
 function tiles(themes, heading) {
@@ -40,8 +50,8 @@ function tiles(themes, heading) {
   const tile = ({ theme, number }) =>
     h(
       "li.tile",
-      h("h3", heading(number, ui.themeName(theme))),
-      h("p.muted", theme.words.join("\u2002")),
+      heading(theme, number),
+      example(theme),
       h("div", ui.meter(theme.share / largest, number), h("span.muted", `${ui.percent(theme.share)} of posts`)),
     );
   const used = themes.map((theme, number) => ({ theme, number })).filter(({ theme }) => theme.words.length);
