@@ -151,6 +151,7 @@ def test_words_of_removed_posts_are_quoted_nowhere_and_form_no_topic(recommender
         users = ["ada", "patient0"]
         answers = [(recommender.recommend(user, 50), recommender.profile(user)) for user in users]
         answers += [(recommender.audience(one), recommender.similar(one)) for one in recommender.latest(5)]
+        answers.append(recommender.themes())
         return f"{answers} {recommender.words.summary(1000).rows()} {recommender.digest().rows()}"
 
     assert "zebrafish" in said()

@@ -35,6 +35,7 @@ def test_answers_are_the_librarys_before_and_after_a_crash(model_file, tmp_path,
                 library.audience(conversation, at=at),
             ),
             (service.ask("similar", conversation_id=conversation), library.similar(conversation)),
+            ([service.ask("topics")], [library.themes(12)]),
             ([service.ask("profile", user="ada")], [library.profile("ada")]),
         ]:
             assert answer

@@ -13,10 +13,12 @@ from chimein.recommender.results import (
     ThreadPost,
 )
 from chimein.recommender.signals import GROUPS
+from chimein.recommender.themes import Example, Theme, Themes
 
 __all__ = [
     "GROUPS",
     "Conversation",
+    "Example",
     "Filters",
     "Invitation",
     "Member",
@@ -27,5 +29,7 @@ __all__ = [
     "Removals",
     "Scope",
     "Similar",
+    "Theme",
+    "Themes",
     "ThreadPost",
 ]

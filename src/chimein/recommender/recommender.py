@@ -34,6 +34,7 @@ from chimein.recommender.results import (
 )
 from chimein.recommender.signals import GROUPS
 from chimein.recommender.snapshot import Snapshot
+from chimein.recommender.themes import Themes, themes
 from chimein.storage.arrays import Contents
 from chimein.topic_discourse import WordModel
 
@@ -229,6 +230,10 @@ class Recommender(Model[Editor]):
     def latest(self, k: int = 20, topic: int | None = None, **scope: Unpack[Scope]) -> list[str]:
         """The ids of the most recently active open conversations."""
         return browsing.latest(self._snapshot, k, topic, checked_filters(scope, Scope))
+
+    def themes(self, words: int = 10, *, examples: bool = True) -> Themes:
+        """Each topic and mode with its name, share, top words and a typical post."""
+        return themes(self._snapshot, words, examples)
 
     def community(self, *, hidden: bool = True) -> Community:
         """The posts and follows that it holds now. `hidden=False` leaves out hidden conversations."""

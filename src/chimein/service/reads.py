@@ -13,7 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 
 from chimein.errors import UnknownIdError, require
-from chimein.recommender import Conversation, Invitation, Member, Profile, Recommender
+from chimein.recommender import Conversation, Invitation, Member, Profile, Recommender, Themes
 from chimein.service import schemas
 from chimein.service.follower import Follower
 from chimein.service.schemas import Count, Id, Line, Time
@@ -109,13 +109,9 @@ def routes(follower: Follower) -> APIRouter:
         return [schemas.ListedRemoval(*one) for one in islice(found, offset, offset + k)]
 
     @router.get("/topics")
-    def topics() -> schemas.Topics:
+    def topics(examples: bool = True) -> Themes:
         """The topics and modes that other answers refer to by number. A refit numbers them anew."""
-        words = follower.recommender.words
-        return schemas.Topics(
-            list(map(schemas.Topic, words.topic_words(TOPIC_WORDS), words.topic_share.tolist())),
-            list(map(schemas.Topic, words.mode_words(TOPIC_WORDS), words.mode_share.tolist())),
-        )
+        return follower.recommender.themes(TOPIC_WORDS, examples=examples)
 
     return router
 

@@ -104,20 +104,6 @@ class Thread:
 
 
 @dataclass(frozen=True)
-class Topic:
-    """A topic or a mode."""
-
-    words: list[str]
-    share: float
-
-
-@dataclass(frozen=True)
-class Topics:
-    topics: list[Topic]
-    modes: list[Topic]
-
-
-@dataclass(frozen=True)
 class Status:
     posts: int
     simulated: bool
