@@ -8,7 +8,7 @@ import pytest
 
 import chimein
 from chimein import ChimeinError, Community, Recommender, modelfile
-from chimein.recommender import batches, editor, feed, fitting
+from chimein.recommender import digest, editor, feed, fitting
 from chimein.simulate import simulate
 
 
@@ -248,7 +248,7 @@ def test_allow_exclude_and_channels_work_wherever_conversations_are_listed(fitte
         (fitting, "boost", "refit"),
         (modelfile, "pack", "save"),
         (editor.Snapshot, "of", "save"),
-        (batches, "_row", "digest"),
+        (digest, "answer_row", "digest"),
     ],
 )
 def test_feeds_are_answered_in_the_middle_of_a_long_job(

@@ -19,7 +19,7 @@ from chimein.events.schema import Events, micros
 from chimein.index import IndexWriter
 from chimein.model import Model
 from chimein.progress import stage
-from chimein.recommender import audience, batches, browsing, feed, fitting, similarity
+from chimein.recommender import audience, batches, browsing, digest, feed, fitting, routing, similarity
 from chimein.recommender.boosting import MIN_QUERIES
 from chimein.recommender.editor import Editor
 from chimein.recommender.queries import Filters, Scope, checked_filters
@@ -111,8 +111,8 @@ class Recommender(Model[Editor]):
         `sent` is one or more earlier digests, whose pairs of user and conversation are left out.
         `cluster` is a Dask client or a scheduler's address. Each of its workers gets a copy of this model.
         """
-        request = batches.DigestRequest(k, at, checked_filters(filters))
-        return batches.digest(self._state, request, active_within, sent, cluster)
+        request = digest.DigestRequest(k, at, checked_filters(filters))
+        return digest.digest(self._state, request, active_within, sent, cluster)
 
     def route(
         self,
@@ -124,7 +124,7 @@ class Recommender(Model[Editor]):
         **scope: Unpack[Scope],
     ) -> pl.DataFrame:
         """Up to `k` invitations for each recent unanswered conversation, and `per_person` for any member."""
-        return batches.route(self._snapshot, k, per_person, at, active_within, checked_filters(scope, Scope))
+        return routing.route(self._snapshot, k, per_person, at, active_within, checked_filters(scope, Scope))
 
     def delete(self, post_id: str) -> None:
         """Remove a post: a later copy of it is turned away too. The next fit erases its text."""
