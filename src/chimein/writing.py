@@ -39,17 +39,20 @@ def write_table(table: pl.DataFrame, path: PathLike, metadata: dict[str, str] | 
             _iso_times(cells).write_csv(file, separator="\t" if extension == ".tsv" else ",")
 
 
-def read_back(path: PathLike, *columns: str) -> pl.DataFrame:
-    """Some text columns of a table that `write_table` wrote."""
+def read_back(path: PathLike, *columns: str, optional: tuple[str, ...] = ()) -> pl.DataFrame:
+    """Some columns of a table that `write_table` wrote, as text. An `optional` one that it lacks is null."""
     extension, content = check_extension(path), Path(path).read_bytes()
-    wanted = pl.Schema(dict.fromkeys(columns, pl.String))
+    wanted = pl.Schema(dict.fromkeys(columns + optional, pl.String))
     try:
         if extension == ".parquet":
-            return pl.read_parquet(content, columns=list(columns))
-        if extension in (".json", ".jsonl", ".ndjson"):
-            return (pl.read_json if extension == ".json" else pl.read_ndjson)(content, schema=wanted)
-        table = pl.read_csv(content, separator="\t" if extension == ".tsv" else ",", infer_schema=False)
-        return pl.DataFrame(map(unguarded, table.select(columns)))
+            table = _iso_times(pl.read_parquet(content))
+        elif extension in (".json", ".jsonl", ".ndjson"):
+            table = (pl.read_json if extension == ".json" else pl.read_ndjson)(content, schema=wanted)
+        else:
+            table = pl.read_csv(content, separator="\t" if extension == ".tsv" else ",", infer_schema=False)
+            table = pl.DataFrame(map(unguarded, table))
+        lacking = {name: None for name in optional if name not in table}
+        return table.with_columns(**lacking).select(wanted.names()).cast(wanted)
     except pl.exceptions.PolarsError as error:
         raise InputError(
             f"{path}: expected a table that chimein wrote, with {' and '.join(columns)}"
