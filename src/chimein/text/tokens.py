@@ -108,7 +108,7 @@ def kind_of(token: str) -> TokenKind:
 
 def mention_of(handle: str) -> str:
     """The token that mentions `handle`. Of a federated "name@server", mentions show only the name."""
-    return "@" + _normalise(handle).lstrip("@").partition("@")[0]
+    return "@" + normalise(handle).lstrip("@").partition("@")[0]
 
 
 def _shards(texts: Sequence[str] | pl.Series) -> list[slice]:
@@ -119,7 +119,7 @@ def _shards(texts: Sequence[str] | pl.Series) -> list[slice]:
     return parallel.weighted_shards(np.append(0, ends), SHARD_CHARACTERS)
 
 
-def _normalise(text: str) -> str:
+def normalise(text: str) -> str:
     text = text[:MAX_TEXT_LENGTH]
     if "&" in text:
         text = html.unescape(text)
@@ -127,7 +127,7 @@ def _normalise(text: str) -> str:
 
 
 def _scan(texts: Sequence[str] | pl.Series) -> tuple[list[str], Ints, Longs]:
-    return scanner.scan(list(map(_normalise, texts.to_list() if isinstance(texts, pl.Series) else texts)))
+    return scanner.scan(list(map(normalise, texts.to_list() if isinstance(texts, pl.Series) else texts)))
 
 
 def _spell(token: str) -> str:
