@@ -22,6 +22,7 @@ class Scope(TypedDict, total=False):
     """The filters that work wherever conversations are listed."""
 
     channels: Iterable[str] | None
+    exclude_channels: Iterable[str] | None
     allow: Iterable[str] | None
     """These conversations and no others."""
     exclude: Iterable[str] | None
@@ -71,8 +72,13 @@ def checked_filters(filters: Given, kind: type[Scope] = Filters) -> Given:
     copy: Any = dict(filters)
     for name in Scope.__annotations__:
         if (given := copy.get(name)) is not None:
-            copy[name] = [clean_id(str(one)) for one in ([given] if isinstance(given, str | int) else given)]
+            copy[name] = clean_ids(given)
     return cast(Given, copy)
+
+
+def clean_ids(given: Iterable[object] | int) -> list[str]:
+    """One id or several, as posts have them."""
+    return [clean_id(str(one)) for one in ([given] if isinstance(given, str | int) else given)]
 
 
 def criteria_of(index: Index, k: int, filters: Mapping[str, Any]) -> Criteria:
@@ -85,13 +91,14 @@ def criteria_of(index: Index, k: int, filters: Mapping[str, Any]) -> Criteria:
         since=-math.inf if since is None else to_seconds(since, "active_since"),
         any_channel=channels is None,
         channels=_sorted(map(index.channels.find, channels or ())),
+        excluded_channels=_sorted(map(index.channels.find, filters.get("exclude_channels") or ())),
         any_conversation=allow is None,
-        allowed=_conversations(index, allow or ()),
-        excluded=_conversations(index, filters.get("exclude") or ()),
+        allowed=conversations_named(index, allow or ()),
+        excluded=conversations_named(index, filters.get("exclude") or ()),
     )
 
 
-def _conversations(index: Index, names: Iterable[str]) -> Longs:
+def conversations_named(index: Index, names: Iterable[str]) -> Longs:
     """A caller may still know a conversation by the id that had a forgotten member's name in it."""
     find = index.conversations.find
     return _sorted(number for name in names for number in (find(name), find(alias(name))))

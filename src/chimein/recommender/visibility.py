@@ -34,6 +34,7 @@ class Criteria(NamedTuple):
     since: float = -math.inf
     any_channel: bool = True
     channels: Longs = _NONE
+    excluded_channels: Longs = _NONE
     any_conversation: bool = True
     allowed: Longs = _NONE
     excluded: Longs = _NONE
@@ -63,6 +64,7 @@ def may_show(
     if (
         time_at(thread, thread.length - 1) < criteria.since
         or not (criteria.any_channel or contains(criteria.channels, opening.channel))
+        or contains(criteria.excluded_channels, opening.channel)
         or not (criteria.any_conversation or contains(criteria.allowed, conversation))
         or contains(criteria.excluded, conversation)
         or (
