@@ -1,6 +1,7 @@
 import sys
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -38,3 +39,12 @@ def command(monkeypatch, capsys):
         return Outcome(end.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def floods_allowed(monkeypatch):
+    """For tests of other rules, which expect every conversation that those let through."""
+    for module in "feed", "browsing":
+        monkeypatch.setattr(
+            f"chimein.recommender.{module}.survivors", lambda _, ranked, k, *__: np.arange(len(ranked))[:k]
+        )

@@ -20,6 +20,8 @@ from chimein.service.replica import Replica, pack, unpack
 from chimein.service.store import Store
 from tests.events.reference import NEVER, Reference
 
+pytestmark = pytest.mark.usefixtures("floods_allowed")
+
 START = 1_700_000_000_000_000
 USERS = ["ada", "bo", "cy"]
 POSTS = [f"p{n}" for n in range(6)]

@@ -9,6 +9,7 @@ from chimein.ids import NOBODY
 from chimein.index import ALWAYS, Index
 from chimein.kernels import Ints
 from chimein.personal import profile_of
+from chimein.recommender.floods import survivors
 from chimein.recommender.queries import Scope, criteria_of, query_at, shown_conversation
 from chimein.recommender.results import Conversation, Member, Profile, ThreadPost
 from chimein.recommender.snapshot import Snapshot
@@ -136,4 +137,4 @@ def latest(snapshot: Snapshot, k: int, topic: int | None, scope: Scope) -> list[
             snapshot.topics.topics.array[index.by_conversation.firsts(recent)].argmax(axis=1) == topic
         ]
     shown = visible(snapshot.view, query_at(index), criteria, recent)
-    return [index.conversations[number] for number in shown[:k].tolist()]
+    return [index.conversations[number] for number in shown[survivors(snapshot, shown, k)].tolist()]

@@ -4,6 +4,7 @@ import numpy as np
 
 from chimein.ids import NOBODY
 from chimein.kernels import Doubles, Ints, Longs
+from chimein.recommender.floods import survivors
 from chimein.recommender.queries import Scope, criteria_of, query_at, shown_conversation
 from chimein.recommender.results import Similar
 from chimein.recommender.snapshot import Snapshot
@@ -19,7 +20,8 @@ def similar(snapshot: Snapshot, conversation_id: str, k: int, scope: Scope) -> l
     index, conversation = snapshot.index, shown_conversation(snapshot.index, conversation_id)
     criteria, near = criteria_of(index, k, scope), _sharing_keywords(snapshot, conversation)
     near = np.append(near, np.setdiff1d(criteria.allowed, near)).astype(np.int32)
-    near = visible(snapshot.view, query_at(index), criteria, near[near != conversation])[: max(k, SHORTLIST)]
+    near = visible(snapshot.view, query_at(index), criteria, near[near != conversation])
+    near = near[survivors(snapshot, near, max(k, SHORTLIST))]
     if not len(near):
         return []
     everyone = np.append(near, np.int32(conversation))
