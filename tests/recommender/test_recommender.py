@@ -95,6 +95,7 @@ def test_reasons_name_who_replied_and_who_is_followed(recommender, say):
     assert any("you follow" in reason for one in recommender.recommend("fan") for reason in one.reasons)
 
 
+@pytest.mark.usefixtures("floods_allowed")
 def test_filters_hold_and_still_fill_the_list(fitted, past):
     threads = (
         past.posts.group_by("conversation_id")
@@ -171,10 +172,11 @@ def test_a_digest_is_recommend_for_the_active_and_never_repeats_itself(fitted, p
     assert len(second) == len(first) and second.join(first, on=["user", "conversation_id"]).is_empty()
 
 
-def test_routing_reaches_every_unanswered_conversation_within_the_cap(fitted, past):
+def test_routing_reaches_every_unanswered_question_within_the_cap(fitted, past):
     routes = fitted.route(2, per_person=1, active_within=timedelta(3))
     since = past.posts["created_at"].max() - timedelta(3)
     waiting = ids(fitted.recommend("stranger", 1000, unanswered=True, active_since=since))
+    waiting = [name for name in waiting if "?" in fitted.thread(name)[0].text]
     assert sorted(routes["conversation_id"]) == sorted(2 * waiting) != []
     assert routes["user"].is_unique().all()
 
@@ -220,7 +222,7 @@ def test_conversations_that_have_closed_since_still_teach_the_ranker(past):
 
 
 def test_routing_goes_down_the_list_when_the_likeliest_are_taken(recommender, say):
-    asked = {say("new", "Which telescope?") for _ in range(80)}
+    asked = {say(f"new{i}", "Which telescope?") for i in range(80)}
     assert asked <= set(
         recommender.route(1, per_person=1, active_within=timedelta(hours=1))["conversation_id"]
     )

@@ -1,10 +1,12 @@
-"""What `digest` and `route` share: their periods, and the table that they give."""
+"""What `digest` and `route` share: their periods, and the table that they give and take back."""
 
+from collections.abc import Iterator
 from datetime import timedelta
 
 import polars as pl
 
-from chimein.events.parsing import Time
+from chimein.errors import require
+from chimein.events.parsing import Time, clean_id
 from chimein.index import Index, Moment
 from chimein.kernels import Records
 from chimein.recommender.queries import query_at
@@ -31,6 +33,18 @@ def time_before(index: Index, at: Time | None, period: timedelta) -> float:
 
 def posts_since(index: Index, since: float) -> Records:
     return index.posts[index.everything.between(0, index.everything.count(0, Moment(since, 0)), 2**31)]
+
+
+def sent_rows(sent: pl.DataFrame | None) -> Iterator[tuple[str, str, Time | None]]:
+    """The user, conversation and `invited_at`, if any, of each row of earlier answers."""
+    if sent is None or not len(sent.columns):
+        return
+    require(
+        {"user", "conversation_id"} <= set(sent.columns), "sent needs the columns user and conversation_id"
+    )
+    times = sent["invited_at"] if "invited_at" in sent.columns else [None] * len(sent)
+    for user, conversation_id, time in zip(sent["user"], sent["conversation_id"], times, strict=True):
+        yield clean_id(str(user)), clean_id(str(conversation_id)), None if time == "" else time
 
 
 def answer_row(

@@ -12,13 +12,12 @@ import polars as pl
 
 from chimein import parallel
 from chimein.cluster import connected
-from chimein.errors import require
-from chimein.events.parsing import Time, clean_id
+from chimein.events.parsing import Time
 from chimein.ids import NOBODY
 from chimein.index import Index
 from chimein.progress import track
 from chimein.recommender import browsing, feed
-from chimein.recommender.batches import ANSWERS, WEEK, answer_row, posts_since, time_before
+from chimein.recommender.batches import ANSWERS, WEEK, answer_row, posts_since, sent_rows, time_before
 from chimein.recommender.editor import Editor
 from chimein.recommender.queries import Filters
 from chimein.recommender.snapshot import Snapshot
@@ -95,12 +94,7 @@ def _digest(snapshot: Snapshot, request: DigestRequest, recipients: Sequence[Rec
 
 def _recipients(index: Index, since: float, sent: pl.DataFrame | None) -> list[Recipient]:
     earlier = defaultdict(list)
-    if sent is not None:
-        require(
-            {"user", "conversation_id"} <= set(sent.columns),
-            "sent needs the columns user and conversation_id",
-        )
-        for user, conversation_id in zip(sent["user"], sent["conversation_id"], strict=True):
-            earlier[clean_id(str(user))].append(clean_id(str(conversation_id)))
+    for user, conversation_id, _ in sent_rows(sent):
+        earlier[user].append(conversation_id)
     members = set(posts_since(index, since)["author"].tolist()) - {NOBODY}
     return [(user, earlier[user]) for user in sorted(index.members[member] for member in members)]

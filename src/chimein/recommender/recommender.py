@@ -1,6 +1,6 @@
 """The recommender's public face: strings in, results out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -22,7 +22,7 @@ from chimein.progress import stage
 from chimein.recommender import audience, batches, browsing, digest, feed, fitting, routing, similarity
 from chimein.recommender.boosting import MIN_QUERIES
 from chimein.recommender.editor import Editor
-from chimein.recommender.queries import Filters, Scope, checked_filters
+from chimein.recommender.queries import Filters, Scope, checked_filters, clean_ids
 from chimein.recommender.results import (
     Conversation,
     Invitation,
@@ -121,10 +121,21 @@ class Recommender(Model[Editor]):
         per_person: int = 3,
         at: Time | None = None,
         active_within: timedelta = batches.WEEK,
+        sent: pl.DataFrame | None = None,
+        exclude_users: Iterable[str] | None = None,
         **scope: Unpack[Scope],
     ) -> pl.DataFrame:
-        """Up to `k` invitations for each recent unanswered conversation, and `per_person` for any member."""
-        return routing.route(self._snapshot, k, per_person, at, active_within, checked_filters(scope, Scope))
+        """Up to `k` invitations for each recent question that waits, and `per_person` for any member.
+
+        `sent` is one or more earlier routes. Their pairs are not repeated, and count toward `k`. They count
+        toward `per_person` too, until their `invited_at` is older than `active_within`.
+        """
+        users, scope = (
+            clean_ids(() if exclude_users is None else exclude_users),
+            checked_filters(scope, Scope),
+        )
+        request = routing.RouteRequest(k, per_person, at, active_within, sent, users, scope)
+        return routing.route(self._snapshot, request)
 
     def delete(self, post_id: str) -> None:
         """Remove a post: a later copy of it is turned away too. The next fit erases its text."""

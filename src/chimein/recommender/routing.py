@@ -1,51 +1,109 @@
 """Invitations for the questions that wait for an answer, with a cap for each member."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from chimein import parallel
 from chimein.errors import require
-from chimein.events.parsing import Time
+from chimein.events.parsing import Time, to_seconds
+from chimein.events.schema import TIME, time_at
+from chimein.index import Index, Moment
+from chimein.kernels import Ints
 from chimein.progress import track
-from chimein.recommender import audience, browsing
-from chimein.recommender.batches import ANSWERS, answer_row, posts_since, time_before
-from chimein.recommender.queries import Scope, criteria_of, query_at
+from chimein.recommender import audience, browsing, questions
+from chimein.recommender.batches import ANSWERS, answer_row, sent_rows, time_before
+from chimein.recommender.floods import survivors
+from chimein.recommender.queries import Scope, conversations_named
 from chimein.recommender.snapshot import Snapshot
-from chimein.recommender.visibility import visible
 
 MOST_CANDIDATES = 500
+GONE_AFTER = timedelta(days=60)
+"""Nobody who has been silent for longer is invited, unless `active_within` is longer still."""
 
 
-def route(
-    snapshot: Snapshot, k: int, per_person: int, at: Time | None, active_within: timedelta, scope: Scope
-) -> pl.DataFrame:
-    """Conversations take turns to choose, longest waiting first, so that none is left with nobody good."""
-    require(per_person >= 1, f"per_person must be at least 1, not {per_person}")
-    index = snapshot.index
-    since = time_before(index, at, active_within)
-    criteria = criteria_of(index, k, scope)._replace(unanswered=True, since=since)
-    waiting = np.unique(posts_since(index, since)["conversation"])
-    waiting = visible(snapshot.view, query_at(index, at=at), criteria, waiting)
-    summaries = [browsing.summary(snapshot, number) for number in waiting.tolist()]
-    summaries.sort(key=lambda shown: (shown.started_at, shown.conversation_id))
-    # Later conversations need more candidates, since the likeliest members reach their caps.
-    depth = min(k + len(summaries) * k // per_person, MOST_CANDIDATES)
-    numbers = index.conversations.find_all(shown.conversation_id for shown in summaries).tolist()
-    ranked = parallel.each(lambda number: audience.likeliest_members(snapshot, number, depth, at), numbers)
-    queues = [iter(members.tolist()) for members in track(ranked, "Finding audiences", len(summaries))]
-    invited: Counter[int] = Counter()
-    chosen: list[list[int]] = [[] for _ in summaries]
-    for _ in range(min(k, depth)):
-        for members, queue in zip(chosen, queues, strict=True):
-            if (member := next((one for one in queue if invited[one] < per_person), None)) is not None:
-                invited[member] += 1
-                members.append(member)
+class RouteRequest(NamedTuple):
+    k: int
+    per_person: int
+    at: Time | None
+    active_within: timedelta
+    sent: pl.DataFrame | None
+    exclude_users: list[str]
+    scope: Scope
+
+
+class _Invited(NamedTuple):
+    """The invitations so far, this run's and earlier ones."""
+
+    to: defaultdict[int, set[str]]
+    """The users, by conversation."""
+    load: Counter[str]
+    """How many count against each user's cap."""
+
+
+def route(snapshot: Snapshot, request: RouteRequest) -> pl.DataFrame:
+    require(request.k >= 0, f"k must be 0 or more, not {request.k}")
+    require(request.per_person >= 1, f"per_person must be at least 1, not {request.per_person}")
+    index, at = snapshot.index, request.at
+    since = time_before(index, at, request.active_within)
+    invited = _earlier(index, request.sent, since)
+    invited.load.update(dict.fromkeys(request.exclude_users, request.per_person))
+    waiting = questions.waiting(snapshot, since, at, request.scope)
+    # What was sent already keeps its place, or each run could send another part of a flood.
+    order = np.argsort([not invited.to[number] for number in waiting.tolist()], kind="stable")
+    waiting = waiting[np.sort(order[survivors(snapshot, waiting[order], len(waiting))])]
+    numbers = [number for number in waiting.tolist() if len(invited.to[number]) < request.k]
     rows = [
-        answer_row(shown, rank, one.user, one.name, one)
-        for shown, number, members in zip(summaries, numbers, chosen, strict=True)
+        answer_row(browsing.summary(snapshot, number), rank, one.user, one.name, one)
+        for number, members in zip(numbers, _choose(snapshot, request, numbers, invited), strict=True)
         for rank, one in enumerate(audience.invitations(snapshot, number, np.array(members), at), 1)
     ]
-    return pl.DataFrame(rows, ANSWERS, orient="row")
+    now = time_at(round(time_before(index, at, timedelta(0)) * 1e6))
+    return pl.DataFrame(rows, ANSWERS, orient="row").with_columns(invited_at=pl.lit(now, TIME))
+
+
+def _choose(
+    snapshot: Snapshot, request: RouteRequest, numbers: list[int], invited: _Invited
+) -> list[list[int]]:
+    """Conversations take turns, the least invited to first, so that none is left with nobody good."""
+    index, k, per_person = snapshot.index, request.k, request.per_person
+    # Later conversations need more candidates, since the likeliest members reach their caps.
+    depth = min(2 * k + len(numbers) * k // per_person + len(invited.load), MOST_CANDIDATES)
+    lately = Moment(time_before(index, request.at, max(GONE_AFTER, request.active_within)), 0)
+
+    def free(number: int, members: Ints) -> Iterator[int]:
+        for member in members.tolist():
+            user = index.members[member]
+            if (
+                invited.load[user] < per_person
+                and user not in invited.to[number]
+                and index.by_author.count(member) > index.by_author.count(member, lately)
+            ):
+                invited.load[user] += 1
+                invited.to[number].add(user)
+                yield member
+
+    ranked = parallel.each(lambda one: audience.likeliest_members(snapshot, one, depth, request.at), numbers)
+    queues = list(map(free, numbers, list(track(ranked, "Finding audiences", len(numbers)))))
+    chosen: list[list[int]] = [[] for _ in numbers]
+    for turn in range(min(k, depth)):
+        for number, members, queue in zip(numbers, chosen, queues, strict=True):
+            if len(invited.to[number]) <= turn and (member := next(queue, None)) is not None:
+                members.append(member)
+    return chosen
+
+
+def _earlier(index: Index, sent: pl.DataFrame | None, since: float) -> _Invited:
+    """A pair that `sent` repeats counts once."""
+    invited, recent = _Invited(defaultdict(set), Counter()), set()
+    for user, conversation_id, time in sent_rows(sent):
+        for number in conversations_named(index, [conversation_id]).tolist():
+            invited.to[number].add(user)
+        if time is None or to_seconds(time, "invited_at") >= since:
+            recent.add((user, conversation_id))
+    invited.load.update(user for user, _ in recent)
+    return invited
