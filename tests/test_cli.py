@@ -2,11 +2,14 @@ import json
 import shutil
 import subprocess
 import sys
+from datetime import timedelta
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 import chimein
+from chimein.cli.recommending import read_sent
 from chimein.simulate import simulate
 from chimein.writing import read_back
 
@@ -66,6 +69,22 @@ def test_a_digest_leaves_out_the_last_one(command, extension):
     command("digest", "forum.chimein", "-k", 2, "--sent", first, "-o", second)
     both = pl.concat(read_back(path, "user", "conversation_id") for path in (first, second))
     assert len(both) > 40 and both.is_unique().all()
+
+
+@pytest.mark.parametrize("extension", ["csv", "parquet", "jsonl", "json"])
+def test_a_route_counts_the_last_one(command, extension):
+    recommender, options = chimein.load("forum.chimein"), ("forum.chimein", "--per-person", 1, "--days", 30)
+    limits, sent = {"per_person": 1, "active_within": timedelta(30)}, f"sent.{extension}"
+    first = recommender.route(1, **limits)
+    command("route", *options, "-k", 1, "-o", sent)
+    assert read_sent([Path(sent)])["invited_at"].str.to_datetime(time_zone="UTC").equals(first["invited_at"])
+    best = recommender.route(2, sent=first, **limits)["user"][0]
+    expected = recommender.route(
+        2, sent=first, exclude_users=[best], exclude_channels=["astronomy"], **limits
+    )
+    more = "--sent", sent, "--exclude-user", f"@{best}", "--exclude-channel", "astronomy", "--json"
+    found = json.loads(command("route", *options, "-k", 2, *more).out)
+    assert [row["user"] for row in found] == expected["user"].to_list() != []
 
 
 def test_audience_route_and_similar(command):

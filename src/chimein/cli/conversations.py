@@ -1,14 +1,15 @@
 """`chimein audience`, `route` and `similar`: the commands that start from a conversation."""
 
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from chimein.cli.models import open_recommender
-from chimein.cli.options import Allow, At, Channels, Count, Exclude, ModelFile, moment
-from chimein.cli.output import AsJson, OutputFile, show
-from chimein.cli.recommending import show_conversations, titled
+from chimein.cli.options import Allow, At, Channels, Count, Exclude, ExcludeChannels, ModelFile, moment
+from chimein.cli.output import AsJson, OutputFile, show, tell
+from chimein.cli.recommending import id_of, read_sent, show_conversations, titled
 
 ConversationId = Annotated[str, typer.Argument(metavar="CONVERSATION", help="A conversation's id.")]
 
@@ -41,23 +42,35 @@ def route(
     ] = 3,
     days: Annotated[float, typer.Option(min=0, max=36500, help="For conversations of this many days.")] = 7,
     at: At = None,
+    sent: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="An earlier route, whose invitations count.")
+    ] = None,
+    exclude_users: Annotated[
+        list[str] | None, typer.Option("--exclude-user", metavar="USER", help="Never invite this member.")
+    ] = None,
     channels: Channels = None,
+    exclude_channels: ExcludeChannels = None,
     allow: Allow = None,
     exclude: Exclude = None,
     as_json: AsJson = False,
     output: OutputFile = None,
 ) -> None:
-    """Find an audience for every unanswered conversation, without asking too much of anyone."""
+    """Find an audience for every question that waits, without asking too much of anyone."""
     recommender = open_recommender(model)
     table = recommender.route(
         k,
         per_person=per_person,
         at=moment(at),
         active_within=timedelta(days),
+        sent=read_sent(sent),
+        exclude_users=[id_of(recommender, user) for user in exclude_users or ()],
         channels=channels,
+        exclude_channels=exclude_channels,
         allow=allow,
         exclude=exclude,
     )
+    if table.is_empty():
+        tell("No question waits, or nobody is left to invite. See --days, --per-person and --at.")
     readable = table.select("title", "name", "reasons")
     show(table, as_json=as_json, output=output, title=titled(recommender, "Invitations"), for_people=readable)
 
@@ -67,6 +80,7 @@ def similar(
     conversation_id: ConversationId,
     k: Count = 10,
     channels: Channels = None,
+    exclude_channels: ExcludeChannels = None,
     allow: Allow = None,
     exclude: Exclude = None,
     as_json: AsJson = False,
@@ -74,6 +88,8 @@ def similar(
 ) -> None:
     """Show other conversations on the same subject."""
     recommender = open_recommender(model)
-    found = recommender.similar(conversation_id, k, channels=channels, allow=allow, exclude=exclude)
+    found = recommender.similar(
+        conversation_id, k, channels=channels, exclude_channels=exclude_channels, allow=allow, exclude=exclude
+    )
     title = f"Like: {recommender.conversation(conversation_id).title}"
     show_conversations(recommender, found, title, as_json=as_json, output=output)

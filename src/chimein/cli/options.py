@@ -8,6 +8,9 @@ ModelFile = Annotated[
     str, typer.Argument(metavar="MODEL", help="A file that `chimein fit` wrote, or a service's store.")
 ]
 Channels = Annotated[list[str] | None, typer.Option("--channel", metavar="NAME", help="Only this channel.")]
+ExcludeChannels = Annotated[
+    list[str] | None, typer.Option("--exclude-channel", metavar="NAME", help="Leave this channel out.")
+]
 Allow = Annotated[list[str] | None, typer.Option(metavar="ID", help="Only these conversations.")]
 Exclude = Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this conversation out.")]
 Count = Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many to give.")]

@@ -8,11 +8,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from chimein.cli.models import open_model, open_recommender
-from chimein.cli.options import Allow, At, Channels, Cluster, Count, Exclude, ModelFile, moment
+from chimein.cli.options import (
+    Allow,
+    At,
+    Channels,
+    Cluster,
+    Count,
+    Exclude,
+    ExcludeChannels,
+    ModelFile,
+    moment,
+)
 from chimein.cli.output import AsJson, OutputFile, show, tell
 from chimein.errors import require
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from chimein.recommender import Filters, Recommender
 
 Joined = Annotated[bool, typer.Option("--joined/--not-joined", help="Include those they have posted in.")]
@@ -28,6 +40,7 @@ def recommend(
     at: At = None,
     joined: Joined = True,
     channels: Channels = None,
+    exclude_channels: ExcludeChannels = None,
     active_since: Since = None,
     unanswered: Unanswered = False,
     allow: Allow = None,
@@ -53,7 +66,7 @@ def recommend(
         )
         return
     require(isinstance(fitted, chimein.Recommender), f"{model}: a personal model does not recommend")
-    found = fitted.recommend(_id_of(fitted, user), k, at=moment(at), **filters)
+    found = fitted.recommend(id_of(fitted, user), k, at=moment(at), **filters)
     if found and not found[0].personalised:
         tell(f"{user} has no posts or follows here, so this is what is lively now.")
     show_conversations(fitted, found, f"For {user}", as_json=as_json, output=output)
@@ -71,6 +84,7 @@ def digest(
     ] = None,
     joined: Joined = True,
     channels: Channels = None,
+    exclude_channels: ExcludeChannels = None,
     active_since: Since = None,
     unanswered: Unanswered = False,
     allow: Allow = None,
@@ -81,14 +95,9 @@ def digest(
     output: OutputFile = None,
 ) -> None:
     """Recommend the last week's conversations to every recently active member."""
-    import polars as pl
-
-    from chimein.writing import read_back
-
     filters, recommender = _filters(locals()), open_recommender(model)
-    earlier = pl.concat([read_back(path, "user", "conversation_id") for path in sent]) if sent else None
     table = recommender.digest(
-        k, at=moment(at), active_within=timedelta(days), sent=earlier, cluster=cluster, **filters
+        k, at=moment(at), active_within=timedelta(days), sent=read_sent(sent), cluster=cluster, **filters
     )
     if table.is_empty():
         tell("No recently active member has anything new to join. See --days, --active-since and --at.")
@@ -118,11 +127,21 @@ def show_conversations(recommender: "Recommender", found: Sequence[Any], title: 
     show(table, title=titled(recommender, title), for_people=readable, **where)
 
 
+def read_sent(paths: list[Path] | None) -> "pl.DataFrame | None":
+    """The files of `--sent` as one table."""
+    import polars as pl
+
+    from chimein.writing import read_back
+
+    tables = [read_back(path, "user", "conversation_id", optional=("invited_at",)) for path in paths or ()]
+    return pl.concat(tables) if tables else None
+
+
 def titled(recommender: "Recommender", title: str) -> str:
     return f"{title} (simulated community)" if recommender.simulated else title
 
 
-def _id_of(recommender: "Recommender", user: str) -> str:
+def id_of(recommender: "Recommender", user: str) -> str:
     """`user`, unless it is no member's id but is the handle of one."""
     if [one.user for one in recommender.members(user, 1)] == [user]:
         return user
