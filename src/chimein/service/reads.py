@@ -122,7 +122,8 @@ def routes(follower: Follower) -> APIRouter:
 
 def _feed_query(given: QueryParams) -> schemas.FeedQuery:
     """FastAPI can do this, but it inspects every field anew on each request, and this is the busy route."""
-    fields = {name: given.getlist(name) if name in ("channels", "exclude") else given[name] for name in given}
+    lists = "channels", "exclude_channels", "exclude"
+    fields = {name: given.getlist(name) if name in lists else given[name] for name in given}
     try:
         return schemas.FeedQuery.model_validate(fields)
     except ValidationError as error:

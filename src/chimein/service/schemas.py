@@ -31,6 +31,7 @@ class Listing(Strict):
 
     k: Count = 10
     channels: Ids | None = None
+    exclude_channels: Ids = []
     exclude: Ids = []
 
 
