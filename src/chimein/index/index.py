@@ -149,6 +149,17 @@ class Index:
         value: str | None = self.log.field(self.posts["entry"][row], name)
         return value
 
+    def wording(self, row: int) -> str:
+        """A post's title, if it has one, and its text."""
+        return "\n".join(filter(None, (self.field(row, "title"), self.field(row, "text"))))
+
+    def changes_since(self, earlier: "Index | None") -> tuple[Ints, Ints]:
+        """The rows that were shown in an earlier version and no longer are, and those that have come to be."""
+        start = len(earlier.rows) if earlier else 0
+        retired = self.retired.array[len(earlier.retired) if earlier else 0 :]
+        added = np.flatnonzero(self.posts["status"][start:] == SHOWN).astype(np.int32) + np.int32(start)
+        return (retired[retired < start], np.setdiff1d(added, retired)) if len(retired) else (retired, added)
+
     def tokens(self, rows: Ints) -> Tokens:
         return Tokens(self.lexicon, *self.row_tokens.take(rows))
 

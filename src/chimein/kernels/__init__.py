@@ -2,7 +2,7 @@
 
 from chimein.kernels.arrays import Bytes, Doubles, Flags, Floats, Ints, Longs, Records, record
 from chimein.kernels.decorators import inlined, kernel, lending, step, vector_kernel
-from chimein.kernels.lookup import EMPTY, claim, clear, contains, look_up, slot_of
+from chimein.kernels.lookup import EMPTY, claim, clear, contains, look_up, positions_in, slot_of
 from chimein.kernels.streams import stream, uniform
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "kernel",
     "lending",
     "look_up",
+    "positions_in",
     "record",
     "slot_of",
     "step",

@@ -1,6 +1,9 @@
 """A small hash table, and search in a sorted array."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from chimein.kernels.arrays import Ints, Longs, Records
 from chimein.kernels.decorators import step
@@ -43,6 +46,13 @@ def look_up(keys: Ints, key: int) -> int:
 def clear(keys: Ints) -> None:
     for slot in range(len(keys)):
         keys[slot] = EMPTY
+
+
+def positions_in(ordered: NDArray[Any], values: NDArray[Any]) -> Ints:
+    """Where each of `values` stands in a sorted array, or -1."""
+    at = ordered.searchsorted(values).astype(np.int32)
+    at[ordered.take(at, mode="clip") != values if len(ordered) else ...] = -1
+    return at
 
 
 @step

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chimein.index import Index
-from chimein.kernels import Doubles
+from chimein.kernels import Doubles, Ints
 from chimein.personal.mixing import prior_weights
 from chimein.personal.vocabulary import TermVocabulary
 from chimein.storage.arrays import Contents, checked
@@ -21,9 +21,9 @@ class Parameters:
     weights: Doubles
     """The weights of own and of friends' posts, (2, features + 3), as `mixing` lays them out."""
 
-    def recounted(self, index: Index) -> "Parameters":
-        """The same weights, with the word frequencies of all of `index`."""
-        return replace(self, vocabulary=TermVocabulary.of(index.tokens(index.shown), MIN_COUNT))
+    def recounted(self, index: Index, rows: Ints) -> "Parameters":
+        """The same weights, with the word frequencies of the posts at `rows`."""
+        return replace(self, vocabulary=TermVocabulary.of(index.tokens(rows), MIN_COUNT))
 
     def to_contents(self) -> Contents:
         return {"vocabulary": self.vocabulary.to_contents(), "weights": self.weights}

@@ -56,7 +56,7 @@ def boost(examples: Examples, rule: Mapping[str, float], seed: int, without: Col
         parameters, lightgbm.Dataset(examples.values, examples.replied, init_score=start, params=parameters)
     )
     for _ in track(range(tree_count(examples.queries)), "Training the ranker"):
-        booster.update(fobj=lambda scores, _: gradients(scores, examples.replied, examples.offsets))
+        booster.update(fobj=lambda scores, _: gradients(scores, examples.replied, examples.offsets)[:2])
     return Ranker(fixed.rule, Forest.of(booster.dump_model()["tree_info"]))
 
 
@@ -65,8 +65,9 @@ def tree_count(queries: int) -> int:
 
 
 @kernel
-def gradients(scores: Doubles, replied: Flags, offsets: Longs) -> tuple[Floats, Floats]:
-    """First and second derivatives of each query's softmax cross-entropy against its right answers."""
+def gradients(scores: Doubles, replied: Flags, offsets: Longs) -> tuple[Floats, Floats, float]:
+    """Two derivatives of each query's softmax cross-entropy against its right answers, and its sum."""
+    loss = 0.0
     first, second = np.empty(len(scores), np.float32), np.empty(len(scores), np.float32)
     for query in range(len(offsets) - 1):
         top, total, answers = -math.inf, 0.0, 0
@@ -78,7 +79,9 @@ def gradients(scores: Doubles, replied: Flags, offsets: Longs) -> tuple[Floats, 
         for row in range(offsets[query], offsets[query + 1]):
             chance = first[row] / total
             first[row], second[row] = chance - replied[row] / answers, chance * (1 - chance) + 1e-6
-    return first, second
+            loss -= replied[row] * (scores[row] - top) / answers
+        loss += math.log(total)
+    return first, second, loss
 
 
 def _lightgbm() -> Any:

@@ -122,7 +122,8 @@ class Editor:
         with self._lock:
             if self.writer.is_snapshot:
                 return self.writer.to_contents() | self.snapshot.to_contents()
-            held, fitted = self.writer.held(), self.snapshot.fitted
+            held, snapshot = self.writer.held(), self.snapshot
+        fitted = snapshot.fitted._replace(pretrained=snapshot.openings.primed())
         writer = IndexWriter.holding(held)
         return writer.to_contents() | Snapshot.of(writer.index, fitted, Exclusions()).to_contents()
 

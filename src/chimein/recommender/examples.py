@@ -1,7 +1,7 @@
 """Training examples, from replaying a history: what could have been shown at a moment, and who replied."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,15 +15,22 @@ from chimein.recommender.signals import SIGNALS, describe
 from chimein.recommender.snapshot import Snapshot
 from chimein.recommender.view import QUERY, SnapshotView
 from chimein.recommender.visibility import Criteria
+from chimein.storage.arrays import first_places
 
 REPLIES = 20_000
 OPENINGS = 3_000
+COMING, LATEST = 3_000, 1_000
 """The most queries of each kind that a fit asks, however long the history."""
+
+STRETCH = 50
+"""The conversations that start between one digest and the next, in a replay."""
 
 SURE = 8
 """The first candidates are always kept as negatives; the n-th after them is kept with chance `SURE / n`."""
 
 _SHARD_QUERIES = 250
+
+Question = TypeVar("Question")
 
 
 class Examples(NamedTuple):
@@ -37,6 +44,26 @@ class Examples(NamedTuple):
     @property
     def queries(self) -> int:
         return len(self.offsets) - 1
+
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        values, replied, chances, offsets = zip(*parts, strict=True)
+        sizes = np.concatenate([[0], *map(np.diff, offsets)])
+        return cls(np.concatenate(values), np.concatenate(replied), np.concatenate(chances), sizes.cumsum())
+
+    def between(self, start: int, stop: int) -> "Examples":
+        """Those of a run of the queries."""
+        rows, offsets = slice(self.offsets[start], self.offsets[stop]), self.offsets[start : stop + 1]
+        return Examples(self.values[rows], self.replied[rows], self.chances[rows], offsets - offsets[0])
+
+
+class DigestQuestion(NamedTuple):
+    row: int
+    """The first opening post of a stretch."""
+    member: int
+    coming: Ints | None
+    """The stretch's conversations; or None, to ask about those that were active last before it."""
+    joined: Ints
 
 
 class Sample(NamedTuple):
@@ -58,30 +85,48 @@ def reply_rows(index: Index, start: int) -> Ints:
     return np.asarray(rows[asked], np.int32)
 
 
+class Replay:
+    """The questions that a fit asks of a snapshot's posts from row `start` on."""
+
+    def __init__(self, index: Index, start: int, seed: int) -> None:
+        replies = reply_rows(index, start)
+        openings = index.by_conversation.firsts(np.unique(index.posts["conversation"][replies]))
+        openings = _thinned(np.sort(openings[openings >= replies[:1].sum()]), OPENINGS)
+        self._replies, self._seed = _thinned(replies, REPLIES), seed
+        self._audiences = np.union1d(openings, _thinned(replies, len(openings) // 4))
+        self._digests = _digest_questions(index, start, replies)
+
+    def between(self, snapshot: Snapshot, start: int, stop: int) -> tuple[Examples, Examples, Examples]:
+        """Examples for feeds, audiences and interest, from the questions at these rows."""
+        replies, audiences = (rows[(start <= rows) & (rows < stop)] for rows in (self._replies, self._audiences))
+        return (
+            conversation_examples(snapshot, replies, self._seed),
+            member_examples(snapshot, audiences, self._seed),
+            interest_examples(snapshot, [one for one in self._digests if start <= one.row < stop], self._seed),
+        )
+
+
 def conversation_examples(snapshot: Snapshot, replies: Ints, seed: int) -> Examples:
     """Just before each reply: which conversation will this member choose?"""
     posts, view, criteria = snapshot.index.posts, snapshot.view, Criteria(closed=True)
 
     def ask(row: int, rng: np.random.Generator) -> Sample:
-        time = posts["time"][row]
-        query = np.array([(posts["author"][row], time, time, posts["order"][row])], QUERY)
+        query = _just_before(posts, row, posts["author"][row])
         found = conversations_for(view, query, criteria)
         replied = found == posts["conversation"][row]
         kept, chances = _sampled(replied, rng, criteria.latest)
         return Sample(query, found[kept], replied[kept], chances)
 
-    return _replay(view, ask, _thinned(replies, REPLIES), seed, "Replaying replies")
+    return _replay(view, ask, replies.tolist(), seed, "Replaying replies")
 
 
-def member_examples(snapshot: Snapshot, replies: Ints, seed: int) -> Examples:
-    """Just after a post, most often an opening one: who has yet to join this conversation?"""
+def member_examples(snapshot: Snapshot, rows: Ints, seed: int) -> Examples:
+    """Just after each post, most often an opening one: who has yet to join this conversation?"""
     index, posts, view = snapshot.index, snapshot.index.posts, snapshot.view
-    openings = index.by_conversation.firsts(np.unique(posts["conversation"][replies]))
-    openings = _thinned(np.sort(openings[openings >= replies[:1].sum()]), OPENINGS)
 
     def ask(row: int, rng: np.random.Generator) -> Sample:
-        conversation, time = int(posts["conversation"][row]), posts["time"][row]
-        query = np.array([(NOBODY, time, time, posts["order"][row] + 1)], QUERY)
+        conversation, query = int(posts["conversation"][row]), _just_before(posts, row, NOBODY)
+        query["order"] += 1
         found = members_for(view, query, conversation)
         replied = np.isin(found, posts["author"][index.by_conversation.between(conversation, 0, 1000)])
         kept, chances = _sampled(replied, rng, len(found))
@@ -89,8 +134,52 @@ def member_examples(snapshot: Snapshot, replies: Ints, seed: int) -> Examples:
         queries["member"] = found[kept]
         return Sample(queries, np.full(len(kept), conversation, np.int32), replied[kept], chances)
 
-    rows = np.union1d(openings, _thinned(replies, len(openings) // 4))
-    return _replay(view, ask, rows, seed, "Replaying new conversations")
+    return _replay(view, ask, rows.tolist(), seed, "Replaying new conversations")
+
+
+def interest_examples(snapshot: Snapshot, questions: Sequence[DigestQuestion], seed: int) -> Examples:
+    """As a digest goes out: which of the coming conversations, or of the latest, will this member join?"""
+    posts, view, criteria = snapshot.index.posts, snapshot.view, Criteria(closed=True, joined=False)
+
+    def ask(question: DigestQuestion, rng: np.random.Generator) -> Sample:
+        query, found = _just_before(posts, question.row, question.member), question.coming
+        if found is None:
+            found = conversations_for(view, query, criteria)[: criteria.latest]
+        replied = np.isin(found, question.joined)
+        kept, chances = _sampled(replied, rng, len(found) if question.coming is None else 0)
+        return Sample(query, found[kept], replied[kept], chances)
+
+    return _replay(view, ask, questions, seed, "Replaying digests")
+
+
+def _digest_questions(index: Index, start: int, replies: Ints) -> list[DigestQuestion]:
+    """Oldest first. Only members who had posted before a stretch are asked about it."""
+    posts = index.posts[: index.everything.count(0)]
+    author, conversation = posts["author"], posts["conversation"]
+    openings, debuts = first_places(conversation), np.zeros(len(index.members) + 1, np.int64)
+    debuts[author[::-1]] = np.arange(len(posts))[::-1]
+    joins = replies[np.isin(replies, first_places(author.astype(np.int64) << 32 | conversation))]
+    openings, questions = openings[openings >= start], []
+    cuts = openings[::STRETCH]
+    opened = np.searchsorted(cuts, index.by_conversation.firsts(conversation[joins]), "right") - 1
+    joined = np.searchsorted(cuts, joins, "right") - 1
+    for stretches, coming in (opened, True), (np.where(opened < joined, joined, NOBODY), False):
+        asked = np.flatnonzero(stretches >= 0)
+        asked = asked[debuts[author[joins[asked]]] < cuts[stretches[asked]]]
+        keys = stretches[asked] << 32 | author[joins[asked]]
+        order = np.argsort(keys, kind="stable")
+        keys, found = keys[order], conversation[joins[asked[order]]]
+        for key in _thinned(np.unique(keys), COMING if coming else LATEST).tolist():
+            stretch, member = key >> 32, key & 0xFFFFFFFF
+            pool = openings[stretch * STRETCH : (stretch + 1) * STRETCH]
+            pool = conversation[pool[author[pool] != member]] if coming else None
+            right = found[keys.searchsorted(key) : keys.searchsorted(key, "right")]
+            questions.append(DigestQuestion(int(cuts[stretch]), member, pool, right))
+    return sorted(questions, key=lambda question: question.row)
+
+
+def _just_before(posts: Records, row: int, member: int) -> Records:
+    return np.array([(member, posts["time"][row], posts["time"][row], posts["order"][row])], QUERY)
 
 
 def _thinned(rows: Ints, most: int) -> Ints:
@@ -112,11 +201,11 @@ def _sampled(replied: Flags, rng: np.random.Generator, ordered: int) -> tuple[Lo
 
 
 def _replay(
-    view: SnapshotView, ask: Callable[[int, np.random.Generator], Sample], rows: Ints, seed: int, label: str
+    view: SnapshotView, ask: Callable[[Question, np.random.Generator], Sample], questions: Sequence[Question], seed: int, label: str
 ) -> Examples:
     def replay(shard: slice) -> tuple[Floats, list[Sample]]:
         rng = np.random.default_rng([seed, shard.start])
-        samples = [one for row in rows[shard].tolist() if len((one := ask(row, rng)).replied)]
+        samples = [one for question in questions[shard] if len((one := ask(question, rng)).replied)]
         if not samples:
             return np.empty((0, len(SIGNALS)), np.float32), samples
         sizes = [len(one.replied) // len(one.queries) for one in samples for _ in range(len(one.queries))]
@@ -124,7 +213,7 @@ def _replay(
         conversations = np.concatenate([one.conversations for one in samples])
         return describe(view, queries, np.cumsum([0, *sizes]), conversations).values, samples
 
-    shards = parallel.even_shards(len(rows), _SHARD_QUERIES)
+    shards = parallel.even_shards(len(questions), _SHARD_QUERIES)
     parts = list(track(parallel.each(replay, shards), label, len(shards)))
     samples = [one for _, some in parts for one in some]
     return Examples(

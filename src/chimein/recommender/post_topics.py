@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from chimein import parallel
 from chimein.ids import NOBODY
-from chimein.index import SHOWN, Index, Timelines, TimelinesView
+from chimein.index import Index, Timelines, TimelinesView
 from chimein.kernels import Ints, Longs, kernel, step
 from chimein.personal import DocumentTerms, DocumentTermsView
 from chimein.storage.arrays import Column, Contents, checked
@@ -70,15 +70,12 @@ class PostTopics:
         rows = np.arange(len(topics), len(index.rows), dtype=np.int32)
         if not len(rows):
             return replace(self, index=index)
-        retired = index.retired.array[len(self.index.retired) if len(topics) else 0 :]
-        added = rows[index.posts["status"][rows] == SHOWN]
-        if len(retired):
-            added, retired = np.setdiff1d(added, retired), retired[retired < len(topics)]
+        changes = index.changes_since(self.index if len(topics) else None)
         for shard in parallel.even_shards(len(rows), _SHARD_POSTS):
             shares = inferencer.shares(index.tokens(rows[shard]))
             topics, modes = topics.extended(shares[0] * FULL + 0.5), modes.extended(shares[1] * FULL + 0.5)
         keywords, uses = self.keywords.extended(_keywords(documents.view, rows)), self.uses.copy()
-        tokens, changes = index.row_tokens, (retired, added)
+        tokens = index.row_tokens
         for some, sign in zip(changes, (-1, 1), strict=True):
             _count_uses(
                 tokens.offsets.array, tokens.items.array, inferencer.word_of_token.array, some, sign, uses

@@ -26,6 +26,8 @@ CONVERSATION_RULE = {
     "channel_affinity": 0.5,
     "topic_match": 0.5,
     "opening_lift": 0.65,
+    "subject_lift": 0.3,
+    "writing_lift": 0.2,
 }
 MEMBER_RULE = {
     "join_rate": 0.65,
@@ -38,6 +40,23 @@ MEMBER_RULE = {
     "opening_lift": 1.0,
     "joined_word_match": 2.0,
     "keyword_posts": 2.0,
+    "subject_lift": 0.4,
+    "writing_lift": 0.3,
+}
+INTEREST_RULE = {
+    "subject_lift": 0.4,
+    "writing_lift": 0.3,
+    "subject_match": 0.3,
+    "writing_match": 0.3,
+    "term_match": 0.3,
+    "friends_match": 0.3,
+    "starter_match": 0.5,
+    "factor_match": 0.3,
+    "joined_starter": 0.5,
+    "subject_draw": 0.5,
+    "answers_since_last": -0.4,
+    "answers_since_start": -0.4,
+    "answer_heat": 0.3,
 }
 
 

@@ -37,6 +37,7 @@ from chimein.recommender.snapshot import Snapshot
 from chimein.recommender.themes import Themes, themes
 from chimein.storage.arrays import Contents
 from chimein.topic_discourse import WordModel
+from chimein.vectors import PretrainedEncoder
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -53,11 +54,14 @@ class Recommender(Model[Editor]):
     topics: int = 24
     without: tuple[str, ...] = ()
     """Groups of signals to leave out, for ablations."""
+    encoder: str | None = None
+    """A pretrained sentence encoder in ONNX, beside the word vectors: its name on the hub, or its folder."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(set(self.without) <= set(GROUPS), f"without takes a tuple of: {', '.join(GROUPS)}")
-        vars(self).update(without=tuple(self.without), _turn=RLock())
+        encoder = None if self.encoder is None else str(self.encoder)
+        vars(self).update(without=tuple(self.without), encoder=encoder, _turn=RLock())
 
     def fit(self, community: Community, *, removals: Removals | None = None) -> Self:
         """Learn from `community` and return this model. Its own removals, and any given, stay in force."""
@@ -296,9 +300,11 @@ class Recommender(Model[Editor]):
 
     def _learn(self, writer: IndexWriter) -> Self:
         unused = [name for group in self.without for name in GROUPS[group]]
-        return self._adopt(
-            Editor(writer, fitting.fit(writer.index, writer.removals, self.topics, self.seed, unused))
-        )
+        pretrained = self._snapshot.openings.primed() if self.fitted else None
+        if self.encoder is not None and pretrained is None:
+            pretrained = PretrainedEncoder.named(self.encoder)
+        settings = fitting.Settings(self.topics, self.seed, unused, pretrained)
+        return self._adopt(Editor(writer, fitting.fit(writer.index, writer.removals, settings)))
 
     def _dump(self, state: Editor) -> Contents:
         return state.to_contents()

@@ -138,6 +138,10 @@ class TopicDiscourseModel(Hyperparameters, Model[JointState]):
         """Each post's topic z and mode d, as rows of post_id, topic and mode."""
         return self._state.posts.select("post_id", "topic", "mode")
 
+    def member_factors(self) -> tuple[Ids, Floats]:
+        """The members, and a row of γ and δ for each."""
+        return self._state.members, self._state.preferences.members.factors[:, :-1]
+
     def member_mixture(self, user: str) -> Proportions:
         """The topics of the member's posts, and their modes π (equation 7)."""
         state, (member,) = self._state, _numbers(self._state.members, [user])

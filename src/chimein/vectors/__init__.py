@@ -1,14 +1,18 @@
 """Word vectors, learned from a community's own threads, and the weighted terms that they are summed over."""
 
-from chimein.vectors.model import DIMENSIONS, Encoded, TextEncoder, WordVectors, cosine, quantised
-from chimein.vectors.terms import MOST_TERMS, TERM
+from chimein.vectors.model import DIMENSIONS, UNIT, Encoded, TextEncoder, WordVectors, cosine, quantised
+from chimein.vectors.pretrained import PretrainedEncoder
+from chimein.vectors.terms import MOST_TERMS, TERM, TOKEN
 from chimein.vectors.training import Trainer
 
 __all__ = [
     "DIMENSIONS",
     "MOST_TERMS",
     "TERM",
+    "TOKEN",
+    "UNIT",
     "Encoded",
+    "PretrainedEncoder",
     "TextEncoder",
     "Trainer",
     "WordVectors",

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chimein.ids import Ids
-from chimein.kernels import Bytes, Floats, Ints, Longs, Records, inlined, kernel
+from chimein.kernels import Bytes, Floats, Ints, Longs, Records, inlined, kernel, positions_in
 from chimein.kernels.simd import DOT_WIDTH, WIDTH, dot, load, load_bytes, repeat, store, total
 from chimein.storage.arrays import Column, Contents, checked, checked_weight, verify
 from chimein.text import Language, Tokens, tokenise
@@ -50,9 +50,13 @@ class WordVectors:
 
     def words_of(self, terms: Ints) -> Ints:
         """Each term's row in `tables`."""
-        at = self.terms.searchsorted(terms)
-        known = self.terms.take(at, mode="clip") == terms if len(self.terms) else False
-        return np.where(known, at, len(self.terms) + terms % SPARE_WORDS).astype(np.int32)
+        at = positions_in(self.terms, terms)
+        return np.where(at >= 0, at, len(self.terms) + terms % SPARE_WORDS).astype(np.int32)
+
+    @property
+    def words(self) -> int:
+        """The rows of `tables`."""
+        return len(self.terms) + SPARE_WORDS
 
     @cached_property
     def tables(self) -> tuple[Floats, Bytes, Floats]:

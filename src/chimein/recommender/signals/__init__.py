@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chimein.index import just_before, timeline
+from chimein.index import just_before, opening_of, timeline
 from chimein.kernels import Floats, Ints, Longs, Records, step
 from chimein.recommender.signals.catalogue import EVIDENCE, GROUPS, MODES, ROW, SIGNALS
-from chimein.recommender.signals.conversation import describe_community, describe_conversation
+from chimein.recommender.signals.conversation import describe_community, describe_conversation, describe_freshness
 from chimein.recommender.signals.member import MemberContext, describe_member, study_others, study_posts
 from chimein.recommender.signals.pair import describe_membership, describe_ties
+from chimein.recommender.signals.subjects import SubjectProfile, describe_subjects, study_subjects
 from chimein.recommender.signals.text import Interests, describe_topics, describe_words, study_interests
 from chimein.recommender.view import SnapshotView
 
@@ -23,7 +24,10 @@ class Signals(NamedTuple):
 
 
 def describe(snapshot: SnapshotView, queries: Records, offsets: Longs, conversations: Ints) -> Signals:
-    """The signals of each query's member with each of `conversations[offsets[i]:offsets[i + 1]]`."""
+    """The signals of each query's member with each of `conversations[offsets[i]:offsets[i + 1]]`.
+
+    A conversation that starts after the query's moment is described by its opening post alone.
+    """
     values = np.zeros((len(conversations), len(SIGNALS)), np.float32)
     signals = Signals(values, values.reshape(-1).view(ROW), np.empty(len(values), EVIDENCE))
     _describe(
@@ -33,6 +37,7 @@ def describe(snapshot: SnapshotView, queries: Records, offsets: Longs, conversat
         conversations,
         MemberContext.empty(),
         Interests.empty(len(snapshot.topic_share)),
+        SubjectProfile.empty(snapshot.factors.shape[1]),
         signals,
     )
     return signals
@@ -46,6 +51,7 @@ def _describe(
     conversations: Ints,
     context: MemberContext,
     interests: Interests,
+    profile: SubjectProfile,
     signals: Signals,
 ) -> None:
     index, muted = snapshot.index, snapshot.exclusions.muted
@@ -64,12 +70,19 @@ def _describe(
         study_posts(shared, index, member, moment, now, context)
         study_others(index, muted, member, moment, now, context)
         study_interests(snapshot, member, moment, context.joins, interests)
+        study_subjects(snapshot, member, moment, interests.model, profile)
+        answers = timeline(snapshot.vectors.answers, 0, moment)
         for pair in range(offsets[i] + 1, offsets[i + 1]):
             for signal in range(signals.values.shape[1]):
                 signals.values[pair, signal] = signals.values[offsets[i], signal]
         for pair in range(offsets[i], offsets[i + 1]):
             row, evidence, conversation = signals.rows[pair], signals.evidence[pair], conversations[pair]
             thread = timeline(index.by_conversation, conversation, moment)
+            if not thread.length:
+                opening = index.posts[opening_of(index, conversation)]
+                thread = timeline(index.by_conversation, conversation, just_before(opening.time, opening.order + 1))
+            describe_freshness(row, answers, thread)
+            describe_subjects(row, evidence, snapshot, member, thread, profile)
             describe_conversation(
                 row, index, snapshot.documents, everything, thread, moment, now, context.people
             )

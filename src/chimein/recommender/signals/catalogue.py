@@ -95,14 +95,25 @@ GROUPS = {
         "hour_affinity",
         "member_draw",
     ),
+    "freshness": ("answers_since_start", "answers_since_last", "answer_heat"),
     "topics": (
         "topic_match",
         "joined_topic_match",
         "discourse_match",
         *(f"mode_{mode}" for mode in range(MODES)),
     ),
-    "personal": ("opening_lift", "recent_lift", "own_lift"),
-    "words": ("joined_word_match", "keyword_posts"),
+    "factors": ("starter_match", "factor_match"),
+    "personal": ("opening_lift", "recent_lift", "own_lift", "friends_match"),
+    "words": ("joined_word_match", "keyword_posts", "term_match"),
+    "vectors": (
+        "subject_lift",
+        "writing_lift",
+        "encoder_lift",
+        "subject_match",
+        "writing_match",
+        "subject_density",
+        "subject_draw",
+    ),
 }
 
 SIGNALS = tuple(name for names in GROUPS.values() for name in names)
@@ -110,5 +121,5 @@ ROW = record(**dict.fromkeys(SIGNALS, np.float32))
 """Read the signal "size" as `row["size"]`: without the compiler, `row.size` is NumPy's own."""
 FIRST_MODE = SIGNALS.index("mode_0")
 
-EVIDENCE = record(replier=np.int32, mentioner=np.int32, acquaintance=np.int32)
-"""The members that a reason may name, or `NOBODY`."""
+EVIDENCE = record(replier=np.int32, mentioner=np.int32, acquaintance=np.int32, precedent=np.int32)
+"""The members that a reason may name, and the member's own post in the likest conversation; or `NOBODY`."""

@@ -99,6 +99,15 @@ def describe_conversation(
 
 
 @step
+def describe_freshness(row: Any, answers: Timeline, thread: Timeline) -> None:
+    """A conversation goes stale as members answer elsewhere, so the clock here is the community's answers."""
+    row.answers_since_start = answers.length - place_of(answers, row_at(thread, 0))
+    row.answers_since_last = answers.length - place_of(answers, latest_row(thread, 0))
+    for back in range(min(thread.length - 1, _PAST_POSTS)):
+        row.answer_heat += 20 / (5 + answers.length - place_of(answers, latest_row(thread, back)))
+
+
+@step
 def _describe_starter(row: Any, index: IndexView, opening: int, moment: Moment) -> None:
     posts, starter = index.posts, index.posts[opening].author
     opened = just_before(posts[opening].time, posts[opening].order)
