@@ -16,10 +16,9 @@ from hypothesis import strategies as st
 
 import chimein
 from chimein import kernels
-from chimein.kernels import EMPTY, inlined, kernel, record, step
+from chimein.kernels import EMPTY, inlined, kernel, record, simd, step
 from chimein.kernels.borrowing import BorrowedArray
 from chimein.storage.arrays import take_rows
-from chimein.kernels import simd
 
 compiled_only = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="this is about compiled code")
 

@@ -4,10 +4,10 @@ from scipy.special import softmax
 
 from chimein import parallel
 from chimein.ids import Ids
+from chimein.kernels.simd import pad
 from chimein.text import Tokens, tokenise
 from chimein.topic_discourse import WordModel
 from chimein.topic_discourse.corpus import Corpus
-from chimein.kernels.simd import pad
 from chimein.topic_discourse.vocabulary import TopicVocabulary, word_uses
 
 WORDS = ["oven", "dough", "comet", "the", "why", "?"]

@@ -10,6 +10,7 @@ from chimein.cli.models import open_recommender
 from chimein.cli.options import Allow, At, Channels, Count, Exclude, ExcludeChannels, ModelFile, moment
 from chimein.cli.output import AsJson, OutputFile, show, tell
 from chimein.cli.recommending import id_of, read_sent, show_conversations, titled
+from chimein.errors import require
 
 ConversationId = Annotated[str, typer.Argument(metavar="CONVERSATION", help="A conversation's id.")]
 
@@ -77,8 +78,15 @@ def route(
 
 def similar(
     model: ModelFile,
-    conversation_id: ConversationId,
+    conversation_id: Annotated[
+        str | None, typer.Argument(metavar="[CONVERSATION]", help="A conversation's id.")
+    ] = None,
+    text: Annotated[
+        str | None, typer.Option(metavar="DRAFT", help="A draft in place of a conversation; - reads stdin.")
+    ] = None,
     k: Count = 10,
+    answered: Annotated[bool, typer.Option("--answered", help="Only conversations with an answer.")] = False,
+    solved: Annotated[bool, typer.Option("--solved", help="Only those with an accepted post.")] = False,
     channels: Channels = None,
     exclude_channels: ExcludeChannels = None,
     allow: Allow = None,
@@ -86,10 +94,26 @@ def similar(
     as_json: AsJson = False,
     output: OutputFile = None,
 ) -> None:
-    """Show other conversations on the same subject."""
+    """Show conversations on the subject of one, or of a draft."""
+    from chimein.text import excerpt
+
+    require((conversation_id is None) != (text is None), "give a CONVERSATION or --text, and not both")
     recommender = open_recommender(model)
+    text = typer.get_text_stream("stdin", errors="replace").read() if text == "-" else text
     found = recommender.similar(
-        conversation_id, k, channels=channels, exclude_channels=exclude_channels, allow=allow, exclude=exclude
+        conversation_id,
+        k,
+        text=text,
+        answered=answered,
+        solved=solved,
+        channels=channels,
+        exclude_channels=exclude_channels,
+        allow=allow,
+        exclude=exclude,
     )
-    title = f"Like: {recommender.conversation(conversation_id).title}"
-    show_conversations(recommender, found, title, as_json=as_json, output=output)
+    title = (
+        excerpt(text or "", 60)
+        if conversation_id is None
+        else recommender.conversation(conversation_id).title
+    )
+    show_conversations(recommender, found, f"Like: {title}", as_json=as_json, output=output)

@@ -34,6 +34,9 @@ def fit(
         ModelKind, typer.Option("--model", help="The recommender, or one of the two papers' models alone.")
     ] = ModelKind.RECOMMENDER,
     topics: Annotated[int | None, typer.Option(min=1, metavar="K", help="The number of topics.")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A pretrained ONNX encoder: its hub name, or a folder.")
+    ] = None,
     seed: Seed = 0,
     removals: RemovalsFrom = None,
     fresh: Fresh = False,
@@ -55,7 +58,12 @@ def fit(
     require(
         topics is None or kind != ModelKind.PERSONAL, "a personal model has no topics; leave out --topics"
     )
-    settings: dict[str, Any] = {"seed": seed} | ({} if topics is None else {"topics": topics})
+    require(
+        encoder is None or kind == ModelKind.RECOMMENDER,
+        f"a {kind} model has no encoder; leave out --encoder",
+    )
+    given = {"seed": seed, "topics": topics, "encoder": encoder}
+    settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     sources = [*(removals or ())]
     kept = own | gathered(sources)
     if cluster is not None:

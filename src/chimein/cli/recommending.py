@@ -38,6 +38,9 @@ def recommend(
     user: Annotated[str, typer.Argument(metavar="USER", help="A member's id or handle.")],
     k: Count = 10,
     at: At = None,
+    away: Annotated[
+        bool | None, typer.Option("--away/--not-away", help="Whether they are catching up. Default: a guess.")
+    ] = None,
     joined: Joined = True,
     channels: Channels = None,
     exclude_channels: ExcludeChannels = None,
@@ -56,7 +59,7 @@ def recommend(
 
     filters, fitted = _filters(locals()), open_model(model)
     if isinstance(fitted, chimein.TopicDiscourseModel):
-        needless = at or any(value for name, value in filters.items() if name != "joined")
+        needless = at or away or any(value for name, value in filters.items() if name != "joined")
         require(not needless, f"{model}: a joint model takes only -k and --not-joined; fit a recommender")
         schema = {"conversation_id": pl.String, "score": pl.Float64}
         show(
@@ -66,7 +69,7 @@ def recommend(
         )
         return
     require(isinstance(fitted, chimein.Recommender), f"{model}: a personal model does not recommend")
-    found = fitted.recommend(id_of(fitted, user), k, at=moment(at), **filters)
+    found = fitted.recommend(id_of(fitted, user), k, at=moment(at), away=away, **filters)
     if found and not found[0].personalised:
         tell(f"{user} has no posts or follows here, so this is what is lively now.")
     show_conversations(fitted, found, f"For {user}", as_json=as_json, output=output)
@@ -82,7 +85,11 @@ def digest(
     sent: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="An earlier digest, whose items are left out.")
     ] = None,
-    joined: Joined = True,
+    users: Annotated[
+        list[str] | None, typer.Option("--user", metavar="USER", help="Only for this member.")
+    ] = None,
+    fill: Annotated[bool, typer.Option("--fill", help="Make up the number with weak matches.")] = False,
+    joined: Joined = False,
     channels: Channels = None,
     exclude_channels: ExcludeChannels = None,
     active_since: Since = None,
@@ -94,13 +101,22 @@ def digest(
     as_json: AsJson = False,
     output: OutputFile = None,
 ) -> None:
-    """Recommend the last week's conversations to every recently active member."""
+    """For every recently active member, the last week's conversations that suit them."""
     filters, recommender = _filters(locals()), open_recommender(model)
     table = recommender.digest(
-        k, at=moment(at), active_within=timedelta(days), sent=read_sent(sent), cluster=cluster, **filters
+        k,
+        users=[id_of(recommender, user) for user in users] if users else None,
+        fill=fill,
+        at=moment(at),
+        active_within=timedelta(days),
+        sent=read_sent(sent),
+        cluster=cluster,
+        **filters,
     )
     if table.is_empty():
-        tell("No recently active member has anything new to join. See --days, --active-since and --at.")
+        tell(
+            f"Nothing new suits any member. See {'' if fill else '--fill, '}--days, --active-since and --at."
+        )
     readable = table.select("name", "rank", "title", "reasons")
     show(table, as_json=as_json, output=output, title=titled(recommender, "Digest"), for_people=readable)
 

@@ -9,9 +9,9 @@ from chimein import parallel
 from chimein.community import Community
 from chimein.evaluation.scorers import Baseline, Content, joined, posters
 from chimein.kernels import Doubles, Floats, Ints, Longs, vector_kernel
+from chimein.kernels.simd import pad
 from chimein.topic_discourse.preference import Objective, Preferences
 from chimein.topic_discourse.settings import Hyperparameters
-from chimein.kernels.simd import pad
 from chimein.topic_discourse.solvers import block_step
 
 _WARM_UP_STEPS = 60

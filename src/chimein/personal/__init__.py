@@ -14,7 +14,7 @@
 from chimein.personal.attribution import Guess
 from chimein.personal.document_terms import DocumentTerms, DocumentTermsView
 from chimein.personal.learning import learn
-from chimein.personal.live import Workspace, enrich
+from chimein.personal.live import Workspace, enrich, gather
 from chimein.personal.member import MemberModel
 from chimein.personal.mixing import FRIENDS, OWN
 from chimein.personal.model import PersonalLanguageModel
@@ -35,6 +35,7 @@ __all__ = [
     "PersonalLanguageModel",
     "Workspace",
     "enrich",
+    "gather",
     "learn",
     "profile_of",
 ]

@@ -15,6 +15,7 @@ from chimein.recommender.results import Conversation, Member, Profile, ThreadPos
 from chimein.recommender.snapshot import Snapshot
 from chimein.recommender.visibility import is_closed, muted_by, visible
 from chimein.storage.arrays import first_places
+from chimein.text import excerpt
 
 TITLE_LENGTH = 100
 PROFILE_POSTS = 200
@@ -53,6 +54,15 @@ def summary(snapshot: Snapshot, number: int) -> Conversation:
     if len(snapshot.summaries) < _MOST_SUMMARIES:
         snapshot.summaries[number] = found
     return found
+
+
+def opening_excerpt(snapshot: Snapshot, conversation_id: str) -> str:
+    """The start of the first post, without the words that already stand as its title."""
+    index, title = snapshot.index, conversation(snapshot, conversation_id).title
+    (row,) = index.by_conversation.between(shown_conversation(index, conversation_id), 0, 1)
+    text = (index.field(row, "text") or "").strip()
+    head, _, rest = text.replace("\r\n", "\n").partition("\n\n")
+    return excerpt(rest if rest.strip() and " ".join(head.split()) == title else text)
 
 
 def _own_title(index: Index, conversation: int, row: int, post: Post) -> str | None:

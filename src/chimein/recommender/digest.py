@@ -5,21 +5,23 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from chimein import parallel
 from chimein.cluster import connected
 from chimein.events.parsing import Time
 from chimein.ids import NOBODY
-from chimein.index import Index
+from chimein.kernels import Ints
 from chimein.progress import track
-from chimein.recommender import browsing, feed
+from chimein.recommender import browsing, interest
 from chimein.recommender.batches import ANSWERS, WEEK, answer_row, posts_since, sent_rows, time_before
 from chimein.recommender.editor import Editor
-from chimein.recommender.queries import Filters
+from chimein.recommender.listing import Listing
+from chimein.recommender.queries import Filters, conversations_named, criteria_of
 from chimein.recommender.snapshot import Snapshot
 from chimein.storage.arrays import Contents
 
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
 SHARD_MEMBERS = 200
+_SENT_COMPARED = 30
+ROWS = pl.Schema({**ANSWERS, "excerpt": pl.String()})
 
 Recipient = tuple[str, list[str]]
 """A member, and the conversations that they have been sent already."""
@@ -36,11 +40,13 @@ class DigestRequest(NamedTuple):
     k: int
     at: Time | None
     filters: Filters
+    fill: bool
 
 
 def digest(
     editor: Editor,
     request: DigestRequest,
+    users: Sequence[str] | None,
     active_within: timedelta,
     sent: pl.DataFrame | None,
     cluster: "Client | str | None",
@@ -49,7 +55,12 @@ def digest(
     index = snapshot.index
     if filters.get("active_since") is None:
         filters["active_since"] = time_before(index, request.at, WEEK)
-    recipients = _recipients(index, time_before(index, request.at, active_within), sent)
+    filters.setdefault("joined", False)
+    if users is None:
+        members = set(posts_since(index, time_before(index, request.at, active_within))["author"].tolist())
+        users = sorted(index.members[member] for member in members - {NOBODY})
+    criteria_of(index, request.k, filters)  # A bad filter is refused even if nobody gets a digest.
+    recipients = _recipients(users, sent)
     shards = [recipients[shard] for shard in parallel.even_shards(len(recipients), SHARD_MEMBERS)]
     with ExitStack() as stack:
         if cluster is None:
@@ -57,7 +68,7 @@ def digest(
         else:
             workers = stack.enter_context(connected(cluster))
             parts = workers.map(_digest_abroad, _Parcel(editor.to_contents(), request), shards)
-        return pl.concat([pl.DataFrame(schema=ANSWERS), *track(parts, "Recommending", len(shards))])
+        return pl.concat([pl.DataFrame(schema=ROWS), *track(parts, "Recommending", len(shards))])
 
 
 @dataclass
@@ -80,21 +91,29 @@ def _digest_abroad(parcel: _Parcel, recipients: Sequence[Recipient]) -> pl.DataF
 
 
 def _digest(snapshot: Snapshot, request: DigestRequest, recipients: Sequence[Recipient]) -> pl.DataFrame:
-    index, (k, at, filters), rows = snapshot.index, request, []
+    index, (k, at, filters, fill), rows = snapshot.index, request, []
+    excerpt_of = cache(partial(browsing.opening_excerpt, snapshot))
     for user, sent in recipients:
-        name, exclude = index.name_of(index.members.find(user)), [*(filters.get("exclude") or ()), *sent]
-        for rank, one in enumerate(
-            feed.recommend(snapshot, user, k, at, filters | {"exclude": exclude}, lasting=True), 1
-        ):
-            rows.append(
-                answer_row(browsing.conversation(snapshot, one.conversation_id), rank, user, name, one)
-            )
-    return pl.DataFrame(rows, ANSWERS, orient="row")
+        listing = Listing.of(
+            snapshot, user, k, at, filters | {"exclude": [*(filters.get("exclude") or ()), *sent]}
+        )
+        listing = listing._replace(sent=_latest_shown(snapshot, sent)) if sent else listing
+        name = index.name_of(listing.member) if index.by_author.count(listing.member) else user
+        for rank, one in enumerate(interest.matches(listing, fill), 1):
+            shown = browsing.conversation(snapshot, one.conversation_id)
+            rows.append((*answer_row(shown, rank, user, name, one), excerpt_of(one.conversation_id)))
+    return pl.DataFrame(rows, ROWS, orient="row")
 
 
-def _recipients(index: Index, since: float, sent: pl.DataFrame | None) -> list[Recipient]:
+def _latest_shown(snapshot: Snapshot, sent: list[str]) -> Ints:
+    index = snapshot.index
+    openings = index.by_conversation.firsts(conversations_named(index, sent).astype(np.int32))
+    posts = index.posts[openings[openings != NOBODY]]
+    return np.asarray(posts["conversation"][np.lexsort((posts["order"], posts["time"]))[-_SENT_COMPARED:]])
+
+
+def _recipients(users: Sequence[str], sent: pl.DataFrame | None) -> list[Recipient]:
     earlier = defaultdict(list)
     for user, conversation_id, _ in sent_rows(sent):
         earlier[user].append(conversation_id)
-    members = set(posts_since(index, since)["author"].tolist()) - {NOBODY}
-    return [(user, earlier[user]) for user in sorted(index.members[member] for member in members)]
+    return [(user, earlier[user]) for user in dict.fromkeys(users)]

@@ -98,11 +98,15 @@ class Replay:
 
     def between(self, snapshot: Snapshot, start: int, stop: int) -> tuple[Examples, Examples, Examples]:
         """Examples for feeds, audiences and interest, from the questions at these rows."""
-        replies, audiences = (rows[(start <= rows) & (rows < stop)] for rows in (self._replies, self._audiences))
+        replies, audiences = (
+            rows[(start <= rows) & (rows < stop)] for rows in (self._replies, self._audiences)
+        )
         return (
             conversation_examples(snapshot, replies, self._seed),
             member_examples(snapshot, audiences, self._seed),
-            interest_examples(snapshot, [one for one in self._digests if start <= one.row < stop], self._seed),
+            interest_examples(
+                snapshot, [one for one in self._digests if start <= one.row < stop], self._seed
+            ),
         )
 
 
@@ -201,7 +205,11 @@ def _sampled(replied: Flags, rng: np.random.Generator, ordered: int) -> tuple[Lo
 
 
 def _replay(
-    view: SnapshotView, ask: Callable[[Question, np.random.Generator], Sample], questions: Sequence[Question], seed: int, label: str
+    view: SnapshotView,
+    ask: Callable[[Question, np.random.Generator], Sample],
+    questions: Sequence[Question],
+    seed: int,
+    label: str,
 ) -> Examples:
     def replay(shard: slice) -> tuple[Floats, list[Sample]]:
         rng = np.random.default_rng([seed, shard.start])

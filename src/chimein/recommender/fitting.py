@@ -80,7 +80,10 @@ class _Models:
         posts = len(self._community)
         starts = [int(share * posts) for share in (STAGES if posts <= LONG_HISTORY else STAGES[-1:])]
         replay = Replay(self._index, starts[0], self._settings.seed)
-        stages = [replay.between(self.of_the_first(start), start, stop) for start, stop in pairwise([*starts, posts])]
+        stages = [
+            replay.between(self.of_the_first(start), start, stop)
+            for start, stop in pairwise([*starts, posts])
+        ]
         feed, audience, interest = map(Examples.joined, zip(*stages, strict=True))
         return feed, audience, interest
 
@@ -95,7 +98,9 @@ class _Models:
         factors = MemberFactors.of(*joint.member_factors(), starters[starters != NOBODY])
         with stage("Learning personal language"):
             known = self._personal
-            self._personal = known.recounted(index, rows) if known else personal.learn(index, before=count, seed=seed)
+            self._personal = (
+                known.recounted(index, rows) if known else personal.learn(index, before=count, seed=seed)
+            )
         encoder = self._trainer.learn(rows)
         fitted = Fitted(self._words, self._personal, encoder.model, factors, pretrained=pretrained)
         # Today's mutes and dismissals were not there when past replies were made.
@@ -109,7 +114,9 @@ def _draw(snapshot: Snapshot, count: int) -> Floats:
     rows = rows[rows < count][-_DRAW_OPENINGS:]
     if not len(rows):
         return np.zeros((1, DIMENSIONS), np.float32)
-    pairs = np.unique(posts["conversation"][rows[0] :].astype(np.int64) << 32 | posts["author"][rows[0] :] + 1)
+    pairs = np.unique(
+        posts["conversation"][rows[0] :].astype(np.int64) << 32 | posts["author"][rows[0] :] + 1
+    )
     people = np.log(np.bincount(pairs >> 32)[posts["conversation"][rows]])
     vectors = snapshot.vectors.vectors.array[rows] / UNIT
     with parallel.plain_blas():

@@ -30,7 +30,7 @@ class OpeningsView(NamedTuple):
 
 
 class Point(NamedTuple):
-    """What is searched for: one row of each kind of vector."""
+    """What is searched for: one row of each kind of vector. `sentence` may have no columns."""
 
     vector: Bytes
     sentence: Bytes
@@ -106,7 +106,9 @@ class Openings:
         return {name: getattr(self, name) for name in OpeningsView._fields}
 
     @classmethod
-    def from_contents(cls, contents: Contents, index: Index, pretrained: PretrainedEncoder | None) -> "Openings":
+    def from_contents(
+        cls, contents: Contents, index: Index, pretrained: PretrainedEncoder | None
+    ) -> "Openings":
         rows = contents["rows"].checked(np.int32, None, within=range(len(index.rows)))
         width = pretrained.width if pretrained else 0
         verify(len(contents["slots"]) <= len(index.conversations), "an array is cut")
@@ -160,5 +162,5 @@ def _cosines(openings: OpeningsView, vectors: Bytes, point: Point, slots: Ints) 
     cosines = np.empty(len(slots))
     for i in range(len(slots)):
         cosines[i] = cosine(vectors, openings.rows[slots[i]], point.vector, 0)
-        cosines[i] += 2 * cosine(openings.sentences, slots[i], point.sentence, 0)
+        cosines[i] += 2 * cosine(point.sentence, 0, openings.sentences, slots[i])
     return cosines

@@ -106,12 +106,6 @@ class PostTopics:
     def _names(self) -> list[str]:
         return list(map(spelt, self.inferencer.words.topic_namer.chosen(self.uses > 0)))
 
-    def top_words(self, topic: int, count: int) -> list[str]:
-        """`words.topic_words(count)[topic]`, without the cost of a new model after each removal."""
-        words = self.inferencer.words
-        ranked = words.ranked[topic][: 100 * count]
-        return [words.vocabulary.words[word] for word in ranked[self.uses[ranked] > 0][:count]]
-
     def to_contents(self) -> Contents:
         columns = {name: getattr(self, name) for name in ("topics", "modes", "keywords", "uses")}
         lines = {"by_topic": self.by_topic.to_contents(), "by_keyword": self.by_keyword.to_contents()}

@@ -10,7 +10,7 @@ from chimein.errors import ModelFileError
 from chimein.kernels import Doubles, Floats, Longs
 from chimein.recommender import forest
 from chimein.recommender.forest import Forest
-from chimein.recommender.signals import SIGNALS
+from chimein.recommender.signals import GROUPS, SIGNALS
 from chimein.storage.arrays import Contents, verify
 
 # Weights on the inverse hyperbolic sine of a signal: a logarithm that also takes 0 and negative values.
@@ -57,7 +57,26 @@ INTEREST_RULE = {
     "answers_since_last": -0.4,
     "answers_since_start": -0.4,
     "answer_heat": 0.3,
+    "opening_lift": 0.7,
+    "keyword_posts": 1.0,
+    "encoder_lift": 0.4,
+    "joined_topic_match": 0.1,
+    "people_tie": 0.15,
+    "channel_affinity": 0.3,
+    "follows_starter": 1.0,
+    "followed_here": 0.3,
+    "mentioned": 1.5,
+    "replied": 1.5,
+    "own_posts_since_last": -0.3,
+    "subject_density": 0.15,
+    "starter_draw": 0.1,
+    "starter_past_size": 0.03,
+    "people": 0.05,
 }
+IMPERSONAL = frozenset(
+    {"subject_density", "subject_draw", "own_posts_since_last", *GROUPS["conversation"], *GROUPS["freshness"]}
+)
+"""The signals that say nothing of whether a conversation suits this member more than another."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,25 +1,38 @@
 """Reasons in plain words. One is given only if its signals raised the score and what it says is true."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from chimein.ids import NOBODY
-from chimein.kernels import Doubles, Ints
+from chimein.index import ALWAYS
+from chimein.kernels import Doubles, Ints, Records
+from chimein.personal import OWN, Workspace, gather
+from chimein.recommender.browsing import summary
+from chimein.recommender.post_topics import FULL
+from chimein.recommender.ranker import IMPERSONAL
 from chimein.recommender.signals import GROUPS, SIGNALS
 from chimein.recommender.signals.conversation import WINDOW
-from chimein.recommender.signals.text import OWN_POSTS, TERMS
+from chimein.recommender.signals.text import FRIENDS_POSTS, OWN_POSTS
 from chimein.recommender.snapshot import Snapshot
-from chimein.recommender.visibility import muted_by
+from chimein.recommender.telling import Wording
+from chimein.recommender.visibility import is_kept_from, muted_by
+from chimein.text import excerpt
+from chimein.vectors import cosine
 
 MOST = 3
 NOTABLE = 0.1
 """The least rise in log odds that is worth a reason."""
+
+_ALIKE = 0.5
+_SHARED, _HABITUAL = 0.15, 0.35
+"""What a word must weigh in an earlier opening, and in a member's posts together, to be quoted."""
+_USUAL_TOPIC = 0.25
+_POSTS, _TITLE_LENGTH = 64, 60
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
@@ -35,7 +48,7 @@ class Person:
 
     @cached_property
     def rows(self) -> Ints:
-        return self.snapshot.index.by_author.latest(self.member, OWN_POSTS)
+        return self.snapshot.index.by_author.latest(self.member, _POSTS)
 
     @cached_property
     def mutes(self) -> bool:
@@ -43,14 +56,28 @@ class Person:
         return len(muted_by(self.snapshot.exclusions, self.member)) > 0
 
     @cached_property
-    def terms(self) -> Counter[int]:
-        return Counter(term for row in self.rows.tolist() for term in _terms(self.snapshot, row))
+    def terms(self) -> Records:
+        return self.snapshot.vectors.terms.take(self.rows)[0]
 
     @cached_property
-    def answered_terms(self) -> Counter[int]:
+    def joined_terms(self) -> Records:
+        """Of the opening posts of the conversations that they were in."""
         index = self.snapshot.index
-        openings = index.by_conversation.firsts(index.posts["conversation"][self.rows])
-        return Counter(term for row in set(openings.tolist()) for term in _terms(self.snapshot, row))
+        openings = index.by_conversation.firsts(np.unique(index.posts["conversation"][self.rows]))
+        return self.snapshot.vectors.terms.take(openings)[0]
+
+    @cached_property
+    def topics(self) -> Doubles:
+        """Each topic's share of their latest posts, with room for one more."""
+        shares = self.snapshot.topics.topics.array[self.rows].sum(axis=0)
+        return np.asarray(shares / (shares.sum() + FULL))
+
+    @cached_property
+    def friends(self) -> Ints:
+        """The posts of the friends in their personal model."""
+        work = Workspace.of(own=OWN_POSTS, friends=FRIENDS_POSTS)
+        gather(self.snapshot.index.view, self.member, ALWAYS, work)
+        return work.rows[work.sizes[OWN] : work.sizes.sum()]
 
 
 @dataclass
@@ -61,39 +88,51 @@ class Case:
     opening: int
     row: Any
     evidence: Any
-    quoted: set[int] = field(default_factory=set)
+    subject_told: bool = False
+    named: str | None = None
 
     def name(self, role: str) -> str | None:
         index = self.person.snapshot.index
         member = index.posts["author"][self.opening] if role == "starter" else self.evidence[role]
         return None if member == NOBODY else index.name_of(member)
 
-    def words(self, uses: Counter[int]) -> str:
-        """The opening post's most telling words among `uses`, if no other reason has quoted them."""
-        snapshot = self.person.snapshot
-        shared = [term for term in _terms(snapshot, self.opening) if term in uses and term not in self.quoted]
-        if not shared or self.row["started"]:
-            return ""
-        usual = snapshot.documents.view.probability
-        shared.sort(key=lambda term: math.sqrt(uses[term]) * math.log(usual[term]))
-        self.quoted.update(shared[:3])
-        return ", ".join(snapshot.documents.spellings(shared[:3], np.array([self.opening], np.int32)))
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording.of(self.person.snapshot.vectors, self.opening)
 
-    @property
-    def topic(self) -> str:
-        topics = self.person.snapshot.topics
-        return ", ".join(topics.top_words(topics.topic_of(self.opening), 3))
+    def words(self, terms: Records) -> str:
+        """The opening post's most telling words among `terms`, if no other reason has named its subject."""
+        if self.subject_told or self.row["joined"]:
+            return ""
+        words = self.wording.telling(terms, _HABITUAL)
+        self.subject_told = bool(words)
+        return ", ".join(words)
+
+    @cached_property
+    def precedent(self) -> tuple[str, str] | None:
+        """What the member did in an earlier conversation that is plainly like this one, and its title."""
+        snapshot, own = self.person.snapshot, int(self.evidence["precedent"])
+        if own == NOBODY or self.row["joined"]:
+            return None
+        index, vectors = snapshot.index, snapshot.vectors
+        conversation = int(index.posts["conversation"][own])
+        (first,) = index.by_conversation.between(conversation, 0, 1).tolist()
+        likeness = cosine(vectors.vectors.array, first, vectors.vectors.array, self.opening)
+        if (
+            likeness < _ALIKE
+            or not self.wording.telling(vectors.terms[first], _SHARED)
+            or is_kept_from(snapshot.view, self.person.member, conversation)
+        ):
+            return None
+        self.subject_told = True
+        title = excerpt(summary(snapshot, conversation).title, _TITLE_LENGTH)
+        return "started" if own == first and not index.posts["reply"][own] else "answered", title
 
     @property
     def channel(self) -> str:
         index = self.person.snapshot.index
         name = index.channels[index.posts["channel"][self.opening]]
         return f"channel {name}" if name.isdigit() else name
-
-
-def _terms(snapshot: Snapshot, row: int) -> list[int]:
-    terms: list[int] = snapshot.documents[row]["term"][:TERMS].tolist()
-    return terms
 
 
 def _count(number: float, one: str, many: str) -> str:
@@ -109,10 +148,14 @@ def _ago(seconds: float) -> str:
 
 
 def _lively(case: Case) -> str:
-    row = case.row
+    row, opened = case.row, not case.person.snapshot.index.posts["reply"][case.opening]
     if case.person.lasting:
-        return f"{_count(row['size'], 'post', 'posts')} so far"
-    if row["size"] == 1 and not case.person.snapshot.index.posts["reply"][case.opening]:
+        return (
+            "no reply yet"
+            if row["size"] == 1 and opened
+            else f"{_count(row['size'], 'post', 'posts')} so far"
+        )
+    if row["size"] == 1 and opened:
         return f"started {_ago(row['age'])}, with no reply yet"
     for signal, period in ("posts_hour", "hour"), ("posts_day", "day"):
         if row[signal] >= 2:
@@ -155,20 +198,61 @@ def _saying(template: str, detail: Callable[[Case], str | None]) -> Callable[[Ca
     return lambda case: template.format(found) if (found := detail(case)) else None
 
 
-def _own_words(case: Case) -> str:
-    return case.words(case.person.terms)
+def _your_subject(case: Case) -> str | None:
+    if case.precedent:
+        return "like '{1}', which you {0}".format(*case.precedent)
+    if words := case.words(case.person.terms):
+        return f"close to what you write about: {words}"
+    words = case.words(case.person.joined_terms)
+    return f"like conversations you have joined: {words}" if words else None
 
 
-def _answered_words(case: Case) -> str:
-    return case.words(case.person.answered_terms)
+def _their_subject(case: Case) -> str | None:
+    if case.precedent:
+        return "{} '{}'".format(*case.precedent)
+    if words := case.words(case.person.terms):
+        return f"writes about {words}"
+    words = case.words(case.person.joined_terms)
+    return f"has joined conversations about {words}" if words else None
+
+
+def _friends_subject(case: Case) -> str | None:
+    snapshot, member, rows = case.person.snapshot, case.person.member, case.person.friends
+    posts = snapshot.index.posts[rows]
+    elsewhere = posts["conversation"] != snapshot.index.posts["conversation"][case.opening]
+    rows = rows[elsewhere & ~np.isin(posts["author"], muted_by(snapshot.exclusions, member))]
+    people = (
+        "people you follow" if snapshot.index.follows.by_follower.count(member) else "people you talk with"
+    )
+    return (
+        f"{people} write about {words}"
+        if (words := case.words(snapshot.vectors.terms.take(rows)[0]))
+        else None
+    )
+
+
+def _usual_starter(case: Case) -> str | None:
+    joins = case.row["joined_starter"]
+    if not joins or case.row["joined"]:
+        return None
+    case.named = case.name("starter")
+    return (
+        f"started by {case.named}; you have joined {_count(joins, 'conversation', 'conversations')} of theirs"
+    )
 
 
 def _acquaintance(case: Case) -> str | None:
-    return None if case.row["joined"] else case.name("acquaintance")
+    name = None if case.row["joined"] else case.name("acquaintance")
+    return None if name == case.named else name
 
 
 def _usual_topic(case: Case) -> str | None:
-    return case.topic if case.row["topic_match"] > math.log(2) else None
+    if case.subject_told or case.row["topic_match"] < math.log(2):
+        return None
+    topics = case.person.snapshot.topics
+    topic = topics.topic_of(case.opening)
+    clearly = topics.topics.array[case.opening, topic] >= 0.8 * FULL
+    return topics.name_of(topic) if clearly and case.person.topics[topic] >= _USUAL_TOPIC else None
 
 
 def _usual_channel(case: Case) -> str | None:
@@ -176,7 +260,7 @@ def _usual_channel(case: Case) -> str | None:
 
 
 class Reasons:
-    """Each reason is some signals and a way to tell them.
+    """Each reason is some signals and a way to tell them. Of two that say much the same, the earlier is told.
 
     The first always holds, so it fills a silence; and it says the least, so it is told last.
     """
@@ -187,16 +271,17 @@ class Reasons:
         for reason, (signals, _) in enumerate(reasons):
             self._signals[[SIGNALS.index(name) for name in signals], reason] = 1
 
-    def __call__(self, case: Case, contributions: Doubles) -> tuple[str, ...]:
+    def __call__(self, case: Case, contributions: Doubles, *, personal: bool = False) -> tuple[str, ...]:
+        """With `personal`, the first reason cannot stand alone, so there may be none."""
         credit = (contributions @ self._signals).tolist()
-        told: list[str] = []
-        for reason in sorted(range(len(credit)), key=lambda reason: (reason == 0, -credit[reason])):
-            if credit[reason] >= NOTABLE and len(told) < MOST and (text := self._tellers[reason](case)):
-                told.append(text)
-        return tuple(told) or (self._tellers[0](case) or "",)
+        true = [(credit[i], tell(case)) for i, tell in enumerate(self._tellers) if i and credit[i] >= NOTABLE]
+        told = [text for _, text in sorted(true, key=lambda reason: -reason[0]) if text]
+        if (credit[0] >= NOTABLE if told else not personal) and (text := self._tellers[0](case)):
+            told.append(text)
+        return tuple(told[:MOST])
 
 
-_ACTIVITY = *GROUPS["conversation"], "age_surprise", "size_surprise", "idle_surprise"
+_ACTIVITY = *GROUPS["conversation"], *GROUPS["freshness"], "age_surprise", "size_surprise", "idle_surprise"
 _TIES = (
     "answered_starter",
     "starter_answered",
@@ -206,7 +291,10 @@ _TIES = (
     "people_tie",
 )
 _FOLLOWS = "follows_starter", "followed_here"
-_OWN_WORDS = *GROUPS["personal"], "keyword_posts"
+_SUBJECT = tuple(
+    name for name in (*GROUPS["personal"], *GROUPS["words"], *GROUPS["vectors"]) if name not in IMPERSONAL
+)
+_STARTER = "joined_starter", *GROUPS["factors"]
 _TOPICS = "topic_match", "joined_topic_match"
 
 why_join = Reasons(
@@ -215,9 +303,10 @@ why_join = Reasons(
     (("mentioned",), _mentioned),
     (("joined", "started", "own_posts", "own_idle", "posts_since_own", "own_posts_since_own"), _news),
     (_FOLLOWS, _followed),
+    (_STARTER, _usual_starter),
     (_TIES, _saying("{}, whom you have talked with, is here", _acquaintance)),
-    (_OWN_WORDS, _saying("close to what you write about: {}", _own_words)),
-    (("joined_word_match",), _saying("like conversations you have joined: {}", _answered_words)),
+    (_SUBJECT, _your_subject),
+    (("friends_match",), _friends_subject),
     (_TOPICS, _saying("on one of your topics: {}", _usual_topic)),
     (("channel_affinity",), _saying("in {}, where you post", _usual_channel)),
 )
@@ -227,8 +316,7 @@ why_invite = Reasons(
     (("mentioned",), lambda case: "is mentioned here" if case.row["mentioned"] else None),
     (_FOLLOWS, lambda case: f"follows {case.name('starter')}" if case.row["follows_starter"] else None),
     (_TIES, _saying("has talked with {}", _acquaintance)),
-    (_OWN_WORDS, _saying("writes about {}", _own_words)),
-    (("joined_word_match",), _saying("has joined conversations about {}", _answered_words)),
+    (_SUBJECT, _their_subject),
     (_TOPICS, _saying("knows the topic: {}", _usual_topic)),
     (("channel_affinity",), _saying("posts in {}", _usual_channel)),
 )

@@ -22,7 +22,15 @@ from chimein.progress import stage
 from chimein.recommender import audience, batches, browsing, digest, feed, fitting, routing, similarity
 from chimein.recommender.boosting import MIN_QUERIES
 from chimein.recommender.editor import Editor
-from chimein.recommender.queries import Filters, Scope, checked_filters, clean_ids
+from chimein.recommender.listing import Listing
+from chimein.recommender.queries import (
+    Filters,
+    Scope,
+    checked_filters,
+    clean_ids,
+    criteria_of,
+    shown_conversation,
+)
 from chimein.recommender.results import (
     Conversation,
     Invitation,
@@ -88,36 +96,75 @@ class Recommender(Model[Editor]):
             editor.observe(events)
 
     def recommend(
-        self, user: str, k: int = 10, *, at: Time | None = None, **filters: Unpack[Filters]
+        self,
+        user: str,
+        k: int = 10,
+        *,
+        at: Time | None = None,
+        away: bool | None = None,
+        **filters: Unpack[Filters],
     ) -> list[Recommendation]:
-        """The `k` conversations that the member is likeliest to reply to, best first."""
-        return feed.recommend(self._snapshot, to_id(user), k, at, checked_filters(filters))
+        """The `k` conversations that the member is likeliest to reply to, best first.
+
+        `away` says whether they are catching up, when what a conversation is about matters more than how
+        live it is. By default that counts in part, with `joined=False`, after a week without a post.
+        """
+        return feed.recommend(Listing.of(self._snapshot, to_id(user), k, at, checked_filters(filters)), away)
 
     def audience(self, conversation_id: str, k: int = 10, *, at: Time | None = None) -> list[Invitation]:
         """The `k` members likeliest to join, of those who have not. Nobody, if it is closed."""
         return audience.audience(self._snapshot, to_id(conversation_id), k, at)
 
-    def similar(self, conversation_id: str, k: int = 10, **scope: Unpack[Scope]) -> list[Similar]:
-        """Open conversations of any age on the same subject, closest first."""
-        return similarity.similar(self._snapshot, to_id(conversation_id), k, checked_filters(scope, Scope))
+    def similar(
+        self,
+        conversation_id: str | None = None,
+        k: int = 10,
+        *,
+        text: str | None = None,
+        answered: bool = False,
+        solved: bool = False,
+        **scope: Unpack[Scope],
+    ) -> list[Similar]:
+        """Conversations on the subject of one, or of a draft's `text`, best first. Closed ones count.
+
+        `answered` keeps those in which someone answered the starter; `solved`, those with an accepted post.
+        """
+        require((conversation_id is None) != (text is None), "give a conversation_id or a text, and not both")
+        require(text is None or isinstance(text, str), f"text must be a string, not {type(text).__name__}")
+        snapshot = self._snapshot
+        criteria = criteria_of(snapshot.index, k, checked_filters(scope, Scope))
+        asked = (
+            similarity.Asked.opening(snapshot, shown_conversation(snapshot.index, to_id(conversation_id)))
+            if text is None
+            else similarity.Asked.draft(snapshot, text)
+        )
+        return similarity.similar(
+            snapshot, asked, k, criteria._replace(closed=True, answered=bool(answered)), solved
+        )
 
     def digest(
         self,
         k: int = 10,
         *,
+        users: Iterable[str] | None = None,
+        fill: bool = False,
         at: Time | None = None,
         active_within: timedelta = batches.MONTH,
         sent: pl.DataFrame | None = None,
         cluster: "Client | str | None" = None,
         **filters: Unpack[Filters],
     ) -> pl.DataFrame:
-        """`recommend` for everyone who posted within a period, from the last week's conversations by default.
+        """Up to `k` of the last week's conversations for each member: those that suit them, of any pace.
 
+        It is for `users`, or else for everyone who posted within a period. Weak matches are left out unless
+        `fill` is set, and so are conversations that the member has joined unless `joined` is.
         `sent` is one or more earlier digests, whose pairs of user and conversation are left out.
         `cluster` is a Dask client or a scheduler's address. Each of its workers gets a copy of this model.
         """
-        request = digest.DigestRequest(k, at, checked_filters(filters))
-        return digest.digest(self._state, request, active_within, sent, cluster)
+        request = digest.DigestRequest(k, at, checked_filters(filters), fill)
+        return digest.digest(
+            self._state, request, None if users is None else clean_ids(users), active_within, sent, cluster
+        )
 
     def route(
         self,

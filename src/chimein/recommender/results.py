@@ -27,8 +27,10 @@ class Invitation:
 class Similar:
     conversation_id: str
     score: float
-    """From 0 to 1."""
+    """From 0 to 1: about the chance that a member would point to it, comparable between answers."""
     shared_words: tuple[str, ...]
+    solved: bool = False
+    """One of its posts is accepted."""
 
 
 @dataclass(frozen=True)

@@ -47,9 +47,14 @@ class Fitted(NamedTuple):
 
     @classmethod
     def from_contents(cls, contents: Contents, index: Index) -> "Fitted":
-        words, personal = WordModel.from_contents(contents["words"]), Parameters.from_contents(contents["personal"])
+        words, personal = (
+            WordModel.from_contents(contents["words"]),
+            Parameters.from_contents(contents["personal"]),
+        )
         verify(words.modes == MODES, "it has the wrong number of modes")
-        feed, audience = (Ranker.from_contents(contents[f"{kind}_ranker"]) for kind in ("conversation", "member"))
+        feed, audience = (
+            Ranker.from_contents(contents[f"{kind}_ranker"]) for kind in ("conversation", "member")
+        )
         if "word_vectors" not in contents:  # Before format 3. They take seconds to learn.
             vectors = Trainer(index, seed=0).learn(index.shown, rounds=2).model
             return cls(words, personal, vectors, conversation_ranker=feed, member_ranker=audience)
@@ -62,7 +67,9 @@ class Fitted(NamedTuple):
             feed,
             audience,
             Ranker.from_contents(contents["interest_ranker"]),
-            None if contents["pretrained"] is None else PretrainedEncoder.from_contents(contents["pretrained"]),
+            None
+            if contents["pretrained"] is None
+            else PretrainedEncoder.from_contents(contents["pretrained"]),
         )
 
 
@@ -125,7 +132,12 @@ class Snapshot:
         fitted = self.fitted._replace(
             words=self.topics.words, personal=documents.parameters, factors=factors.model
         )
-        parts = {"documents": documents, "topics": self.topics, "vectors": self.vectors, "openings": self.openings}
+        parts = {
+            "documents": documents,
+            "topics": self.topics,
+            "vectors": self.vectors,
+            "openings": self.openings,
+        }
         derived = {name: part.to_contents() for name, part in parts.items()}  # type: ignore[attr-defined]
         return fitted.to_contents() | derived | {"factor_rows": factors.rows}
 

@@ -31,6 +31,7 @@ class Criteria(NamedTuple):
     """Whether to keep closed conversations. In a replay, they were open when they were joined."""
     joined: bool = True
     unanswered: bool = False
+    answered: bool = False
     since: float = -math.inf
     any_channel: bool = True
     channels: Longs = _NONE
@@ -73,14 +74,10 @@ def may_show(
         )
     ):
         return False
-    if criteria.unanswered:
-        # If the real opening post is missing, this one answers it.
-        if opening.reply or _first_row(snapshot.index.withheld, thread) != row_at(thread, 0):
-            return False
-        for position in range(1, thread.length):
-            post = posts[row_at(thread, position)]
-            if not post.bot and (post.author != opening.author or post.author == NOBODY):
-                return False
+    if (criteria.unanswered or criteria.answered) and _is_answered(
+        index.withheld, thread
+    ) != criteria.answered:
+        return False
     if member == NOBODY:
         return True
     if _is_kept_from(snapshot, member, thread):
@@ -91,6 +88,19 @@ def may_show(
     if posts[latest_row(thread, back)].author == member:
         return False
     return criteria.joined or last_own(timeline(index.by_author, member, moment), thread) == NOBODY
+
+
+@step
+def _is_answered(withheld: TimelinesView, thread: Timeline) -> bool:
+    opening = thread.items[row_at(thread, 0)]
+    # If the real opening post is missing, this one answers it.
+    if opening.reply or _first_row(withheld, thread) != row_at(thread, 0):
+        return True
+    for position in range(1, thread.length):
+        post = thread.items[row_at(thread, position)]
+        if not post.bot and (post.author != opening.author or post.author == NOBODY):
+            return True
+    return False
 
 
 @step
@@ -148,6 +158,12 @@ def last_own(own: Timeline, thread: Timeline) -> int:
         if posts[theirs].conversation == opening.conversation:
             return theirs
     return NOBODY
+
+
+@step
+def is_kept_from(snapshot: SnapshotView, member: int, conversation: int) -> bool:
+    thread = timeline(snapshot.index.by_conversation, conversation, just_before(np.inf, 0))
+    return _is_kept_from(snapshot, member, thread)
 
 
 @step

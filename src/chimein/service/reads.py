@@ -55,7 +55,7 @@ def routes(follower: Follower) -> APIRouter:
 
     @router.get("/similar")
     def similar(query: Annotated[schemas.SimilarQuery, Query()]) -> list[schemas.SimilarItem]:
-        """Open conversations on the same subject."""
+        """Conversations on the subject of one, or of a draft. Closed ones count."""
         recommender = follower.recommender
         return [
             schemas.SimilarItem(**fields)
@@ -64,7 +64,7 @@ def routes(follower: Follower) -> APIRouter:
 
     @router.post("/similar")
     def similar_within(query: schemas.SimilarRequest) -> list[schemas.SimilarItem]:
-        """The same, for long lists and for `allow`."""
+        """The same, for long drafts, long lists and for `allow`."""
         return similar(query)
 
     @router.get("/profile")

@@ -11,10 +11,12 @@ from chimein.recommender import Conversation, Recommendation, Similar, ThreadPos
 
 MAX_ID = 1000
 MAX_K = 100
+MAX_TEXT = 100_000
 MAX_IDS = 100_000
 
 Id = Annotated[str, Field(max_length=MAX_ID), BeforeValidator(lambda value: to_id(value))]
 Line = Annotated[str, Field(max_length=2000)]
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Count = Annotated[int, Field(ge=1, le=MAX_K)]
 Ids = Annotated[list[Id], Field(max_length=MAX_IDS, fail_fast=True)]
 Allow = Annotated[Ids | None, Field(description="The only conversations that the member may see.")]
@@ -39,6 +41,7 @@ class FeedQuery(Listing):
     user: Id
     at: Time | None = Field(None, description="The moment of asking; the clock by default.")
     joined: bool = Field(True, description="False leaves out conversations that the member has posted in.")
+    away: bool | None = Field(None, description="Whether the member is catching up. By default, guessed.")
     unanswered: bool = Field(False, description="Only conversations with no reply yet.")
     active_since: Time | None = None
     diversity: float = Field(0.0, ge=0, le=1)
@@ -51,7 +54,10 @@ class FeedRequest(FeedQuery):
 
 
 class SimilarQuery(Listing):
-    conversation_id: Id
+    conversation_id: Id | None = None
+    text: Text | None = Field(None, description="A draft, in place of a conversation.")
+    answered: bool = Field(False, description="Only conversations in which someone answered the starter.")
+    solved: bool = Field(False, description="Only conversations with an accepted post.")
 
 
 class SimilarRequest(SimilarQuery):

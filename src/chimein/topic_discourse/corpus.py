@@ -7,8 +7,8 @@ import numpy as np
 
 from chimein.ids import NOBODY
 from chimein.kernels import Flags, Floats, Ints, Longs
-from chimein.parallel import Shards
 from chimein.kernels.simd import padded
+from chimein.parallel import Shards
 from chimein.topic_discourse.sweeps import Labels, Priors, Tables, sweep
 from chimein.topic_discourse.vocabulary import BagsOfWords
 from chimein.topic_discourse.words import WordModel

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from chimein import parallel
 from chimein.kernels import Doubles, Floats, Ints, Longs, step
-from chimein.storage.arrays import take_rows
 from chimein.kernels.simd import padded
+from chimein.storage.arrays import take_rows
 
 SHARD_ROWS = 4096
 FIRST_PEAKINESS = 10.0

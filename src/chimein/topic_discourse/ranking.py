@@ -5,8 +5,8 @@ import numpy as np
 from chimein import parallel
 from chimein.ids import NOBODY
 from chimein.kernels import Floats, Ints, Longs, step
-from chimein.topic_discourse.preference import Interactions
 from chimein.kernels.simd import WIDTH, largest, load, pad
+from chimein.topic_discourse.preference import Interactions
 
 TILE_MEMBERS, TILE_CONVERSATIONS = 128, 512
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from chimein import parallel
 from chimein.kernels import Doubles, Floats, Ints, Longs, step
-from chimein.topic_discourse.preference import SHARD_ROWS, Interactions, Objective, Preferences, Side, link
 from chimein.kernels.simd import WIDTH, load, pad, padded, repeat, store, total
+from chimein.topic_discourse.preference import SHARD_ROWS, Interactions, Objective, Preferences, Side, link
 
 CONJUGATE_STEPS = 3
 LBFGS_STEPS = 20

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from chimein.kernels import Floats, Ints, stream
+from chimein.kernels.simd import pad
 from chimein.progress import track
 from chimein.topic_discourse.corpus import Corpus
 from chimein.topic_discourse.preference import Interactions, Objective, Preferences, Side, tally
 from chimein.topic_discourse.settings import Hyperparameters
-from chimein.kernels.simd import pad
 from chimein.topic_discourse.solvers import SOLVERS
 from chimein.topic_discourse.sweeps import MAX_LABELS, Labels
 from chimein.topic_discourse.words import WordModel

@@ -13,10 +13,10 @@ from chimein import parallel
 from chimein.errors import require
 from chimein.ids import NOBODY, Ids
 from chimein.kernels import Doubles, Flags, Floats, Longs
+from chimein.kernels.simd import pad, padded
 from chimein.storage.arrays import Column, Contents, checked, verify
 from chimein.text import Language, Tokens, tokenise
 from chimein.topic_discourse.mode_names import ModeName, name_modes
-from chimein.kernels.simd import pad, padded
 from chimein.topic_discourse.sweeps import Labels, Priors, Tables, posteriors
 from chimein.topic_discourse.topic_names import Candidate, TopicNamer, spelt
 from chimein.topic_discourse.vocabulary import BagsOfWords, TopicVocabulary

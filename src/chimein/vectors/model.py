@@ -62,7 +62,11 @@ class WordVectors:
     def tables(self) -> tuple[Floats, Bytes, Floats]:
         """`rarity`, `directions` and `scales`, with the spare words last."""
         rarity, scale = np.full((2, SPARE_WORDS), [[self.new_rarity], [SPARE_LENGTH / DIMENSIONS**0.5]], "f4")
-        return np.append(self.rarity, rarity), np.vstack([self.directions, _spares()]), np.append(self.scales, scale)
+        return (
+            np.append(self.rarity, rarity),
+            np.vstack([self.directions, _spares()]),
+            np.append(self.scales, scale),
+        )
 
     def vectors_of(self, words: Ints) -> Floats:
         _, directions, scales = self.tables
@@ -160,7 +164,10 @@ def length_of(table: Floats, row: int) -> float:
 
 @kernel
 def _summed(terms: WeightedTerms, directions: Bytes, scales: Floats, average: Floats) -> Bytes:
-    vectors, one = np.zeros((len(terms.offsets) - 1, DIMENSIONS), np.int8), np.empty((1, DIMENSIONS), np.float32)
+    vectors, one = (
+        np.zeros((len(terms.offsets) - 1, DIMENSIONS), np.int8),
+        np.empty((1, DIMENSIONS), np.float32),
+    )
     for post in range(len(vectors)):
         for column in range(0, DIMENSIONS, WIDTH):
             part = repeat(0)

@@ -46,7 +46,9 @@ class PretrainedEncoder:
         vectors = parallel.each(lambda text: quantised(self._run(text))[0], new.values())
         for key, vector in zip(new, track(vectors, "Encoding openings", len(new)), strict=True):
             if len(vector) != self.width:
-                raise InputError(f"{self.source} is not the encoder that this model was fitted with; fit it again")
+                raise InputError(
+                    f"{self.source} is not the encoder that this model was fitted with; fit it again"
+                )
             self._known[key] = vector
         return np.array([self._known[key] for key in keys], np.int8).reshape(len(keys), self.width)
 
@@ -90,7 +92,11 @@ class PretrainedEncoder:
         tokeniser.no_padding()
         tokeniser.enable_truncation(TOKENS)
         pooling = self._file("1_Pooling/config.json")
-        return tokeniser, session, bool(pooling and json.loads(Path(pooling).read_bytes()).get("pooling_mode_cls_token"))
+        return (
+            tokeniser,
+            session,
+            bool(pooling and json.loads(Path(pooling).read_bytes()).get("pooling_mode_cls_token")),
+        )
 
     def _file(self, name: str) -> str | None:
         if self.source and (folder := Path(self.source)).is_dir():
@@ -103,9 +109,13 @@ class PretrainedEncoder:
         except errors.EntryNotFoundError as error:
             if not isinstance(error, errors.LocalEntryNotFoundError) or name != "tokenizer.json":
                 return None
-            raise InputError(f"the encoder {self.source} is no folder, and the hub cannot be reached for it") from error
+            raise InputError(
+                f"the encoder {self.source} is no folder, and the hub cannot be reached for it"
+            ) from error
         except (errors.HFValidationError, errors.HfHubHTTPError) as error:
-            raise InputError(f"the encoder {self.source} is neither a folder nor a model on the hub") from error
+            raise InputError(
+                f"the encoder {self.source} is neither a folder nor a model on the hub"
+            ) from error
 
 
 def _key(text: str) -> int:

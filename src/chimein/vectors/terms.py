@@ -112,7 +112,11 @@ def weighted(tokens: Records, ids: Ints, offsets: Longs, phrases: Ints, rarity: 
     room = min(len(ids), posts * MOST_TERMS)
     out = WeightedTerms(np.empty(room, TERM), np.empty(room, np.int32), np.zeros(posts + 1, np.int64))
     keys, places = np.empty(4 * longest, np.int32), np.empty(4 * longest, np.int32)
-    pasted, distinct, counts = np.empty(longest, np.bool_), np.empty(longest, np.int32), np.empty((longest, 2))
+    pasted, distinct, counts = (
+        np.empty(longest, np.bool_),
+        np.empty(longest, np.int32),
+        np.empty((longest, 2)),
+    )
     weights, end = np.empty(longest), 0
     for post in range(posts):
         text = ids[offsets[post] : offsets[post + 1]]
@@ -168,7 +172,9 @@ def _count(
                 counts[count, 0] = counts[count, 1] = 0.0
                 count += 1
             earlier = in_pasted if pasted[at] else in_prose
-            counts[places[slot], 1 if pasted[at] else 0] += (_HALF_WEIGHT_AT / (_HALF_WEIGHT_AT + earlier)) ** 2
+            counts[places[slot], 1 if pasted[at] else 0] += (
+                _HALF_WEIGHT_AT / (_HALF_WEIGHT_AT + earlier)
+            ) ** 2
             in_prose, in_pasted = in_prose + (not pasted[at]), in_pasted + pasted[at]
     return count
 

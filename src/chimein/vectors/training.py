@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from chimein import parallel
-from chimein.ids import NOBODY, Ids
+from chimein.ids import NOBODY
 from chimein.index import Index
-from chimein.kernels import Flags, Floats, Ints, Longs, Records, kernel, step, stream, uniform
+from chimein.kernels import Flags, Floats, Ints, Longs, kernel, step, stream, uniform
 from chimein.kernels.simd import WIDTH, load, pad, repeat, store
 from chimein.progress import track
 from chimein.text import Language, Tokens
@@ -178,7 +178,13 @@ def _to_errors(odds: Floats, conversations: Longs) -> None:
 
 @kernel
 def _backward(
-    table: _Table, terms: WeightedTerms, posts: Longs, seed: int, units: Floats, lengths: Floats, by_unit: Floats
+    table: _Table,
+    terms: WeightedTerms,
+    posts: Longs,
+    seed: int,
+    units: Floats,
+    lengths: Floats,
+    by_unit: Floats,
 ) -> None:
     vectors, gradients, squares, touched = table
     words = []

@@ -7,7 +7,11 @@ import numpy as np
 from chimein.index import just_before, opening_of, timeline
 from chimein.kernels import Floats, Ints, Longs, Records, step
 from chimein.recommender.signals.catalogue import EVIDENCE, GROUPS, MODES, ROW, SIGNALS
-from chimein.recommender.signals.conversation import describe_community, describe_conversation, describe_freshness
+from chimein.recommender.signals.conversation import (
+    describe_community,
+    describe_conversation,
+    describe_freshness,
+)
 from chimein.recommender.signals.member import MemberContext, describe_member, study_others, study_posts
 from chimein.recommender.signals.pair import describe_membership, describe_ties
 from chimein.recommender.signals.subjects import SubjectProfile, describe_subjects, study_subjects
@@ -80,7 +84,9 @@ def _describe(
             thread = timeline(index.by_conversation, conversation, moment)
             if not thread.length:
                 opening = index.posts[opening_of(index, conversation)]
-                thread = timeline(index.by_conversation, conversation, just_before(opening.time, opening.order + 1))
+                thread = timeline(
+                    index.by_conversation, conversation, just_before(opening.time, opening.order + 1)
+                )
             describe_freshness(row, answers, thread)
             describe_subjects(row, evidence, snapshot, member, thread, profile)
             describe_conversation(

@@ -6,13 +6,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from chimein.ids import NOBODY
-from chimein.index import Moment, Timeline, latest_row, row_at, timeline
-from chimein.kernels import EMPTY, Doubles, Floats, Ints, Records, clear, inlined, record, slot_of, step
+from chimein.index import Moment, Timeline, just_before, latest_row, row_at, timeline
+from chimein.kernels import (
+    EMPTY,
+    Bytes,
+    Doubles,
+    Floats,
+    Ints,
+    Records,
+    clear,
+    inlined,
+    record,
+    slot_of,
+    step,
+)
 from chimein.kernels.simd import WIDTH, load, load_bytes, padded, repeat, store, total
-from chimein.personal import OWN, Workspace
+from chimein.personal import OWN, Workspace, enrich
 from chimein.recommender.factors import FACTOR_UNIT
+from chimein.recommender.signals.text import FRIENDS_POSTS, OWN_POSTS, TERMS
 from chimein.recommender.view import SnapshotView
-from chimein.vectors import DIMENSIONS, UNIT, cosine
+from chimein.vectors import DIMENSIONS, UNIT, cosine, quantised
 
 VISITS, POSTS = 200, 600
 """A profile is of this many of the member's latest conversations, found among this many of their posts."""
@@ -57,16 +70,51 @@ class SubjectProfile(NamedTuple):
 
     @classmethod
     def empty(cls, factors: int) -> "SubjectProfile":
-        state, (keys, places) = np.array([(0, 0, 0, 0, math.nan, 0, NOBODY)], STATE), np.empty((2, 512), np.int32)
+        state, (keys, places) = (
+            np.array([(0, 0, 0, 0, math.nan, 0, NOBODY)], STATE),
+            np.empty((2, 512), np.int32),
+        )
         rows = padded(1, DIMENSIONS), padded(1, factors), np.empty(5), np.empty(5)
-        return cls(state, np.empty(VISITS, VISIT), keys, places, np.empty(USUAL, VISIT), np.empty(_SKETCH, "f4"), *rows)
+        return cls(
+            state,
+            np.empty(VISITS, VISIT),
+            keys,
+            places,
+            np.empty(USUAL, VISIT),
+            np.empty(_SKETCH, "f4"),
+            *rows,
+        )
+
+
+def centre_of(snapshot: SnapshotView, member: int) -> Bytes:
+    """[1, DIMENSIONS]: the middle of a member's subjects, and of their friends'. Zeros if nothing is known."""
+    profile, model = (
+        SubjectProfile.empty(snapshot.factors.shape[1]),
+        Workspace.of(OWN_POSTS, FRIENDS_POSTS, TERMS),
+    )
+    _centre(snapshot, member, model, profile)
+    return quantised(profile.friends)
 
 
 @step
-def study_subjects(snapshot: SnapshotView, member: int, moment: Moment, model: Workspace, profile: SubjectProfile) -> None:
+def _centre(snapshot: SnapshotView, member: int, model: Workspace, profile: SubjectProfile) -> None:
+    always = just_before(np.inf, 0)
+    enrich(snapshot.index, snapshot.documents, snapshot.personal_weights, member, always, model)
+    _weigh_friends(snapshot, model, profile)
+    _list_visits(snapshot, member, always, profile)
+    for i in range(profile.state[0].visits):
+        visit = profile.visits[i]
+        for row in visit.opening, visit.post:
+            _add_row(profile.friends, visit.weight / UNIT, snapshot.vectors.vectors, row)
+
+
+@step
+def study_subjects(
+    snapshot: SnapshotView, member: int, moment: Moment, model: Workspace, profile: SubjectProfile
+) -> None:
     """`model` must hold the member's personal model."""
     state = profile.state[0]
-    list_visits(snapshot, member, moment, profile)
+    _list_visits(snapshot, member, moment, profile)
     if state.time != moment.time or state.order != moment.order:
         _list_usual(snapshot, moment, profile)
     if state.visits > 0:
@@ -76,12 +124,12 @@ def study_subjects(snapshot: SnapshotView, member: int, moment: Moment, model: W
         row = _factors_of(snapshot, snapshot.index.posts[profile.visits[i].opening].author)
         if row != NOBODY:
             weight = profile.visits[i].weight / (FACTOR_UNIT * (state.weight + PRIOR))
-            add_row(profile.starters, weight, snapshot.factors, row)
-    weigh_friends(snapshot, model, profile)
+            _add_row(profile.starters, weight, snapshot.factors, row)
+    _weigh_friends(snapshot, model, profile)
 
 
 @step
-def list_visits(snapshot: SnapshotView, member: int, moment: Moment, profile: SubjectProfile) -> None:
+def _list_visits(snapshot: SnapshotView, member: int, moment: Moment, profile: SubjectProfile) -> None:
     """The member's conversations, the one that they last posted in first."""
     own, state = timeline(snapshot.index.by_author, member, moment), profile.state[0]
     clear(profile.keys)
@@ -100,14 +148,16 @@ def list_visits(snapshot: SnapshotView, member: int, moment: Moment, profile: Su
 
 
 @step
-def weigh_friends(snapshot: SnapshotView, model: Workspace, profile: SubjectProfile) -> None:
+def _weigh_friends(snapshot: SnapshotView, model: Workspace, profile: SubjectProfile) -> None:
     """Their friends' posts, each by its weight λ in the personal model, and together by their share of it."""
     own, count, everything = model.sizes[OWN], model.sizes[0] + model.sizes[1], 1e-12
     _clear(profile.friends)
     for i in range(count):
         everything += model.shares[i]
     for i in range(own, count):
-        add_row(profile.friends, model.shares[i] / (UNIT * everything), snapshot.vectors.vectors, model.rows[i])
+        _add_row(
+            profile.friends, model.shares[i] / (UNIT * everything), snapshot.vectors.vectors, model.rows[i]
+        )
 
 
 @step
@@ -154,10 +204,19 @@ def _compare(snapshot: SnapshotView, opening: int, visits: Records, sums: Double
     for i in range(len(visits)):
         visit = visits[i]
         if visit.conversation != conversation:
-            first, theirs = cosine(vectors, opening, vectors, visit.opening), cosine(vectors, opening, vectors, visit.post)
+            first, theirs = (
+                cosine(vectors, opening, vectors, visit.opening),
+                cosine(vectors, opening, vectors, visit.post),
+            )
             weight += visit.weight
-            by_opening, by_post = by_opening + visit.weight * _kernel(first), by_post + visit.weight * _kernel(theirs)
-            opening_cosines, post_cosines = opening_cosines + visit.weight * first, post_cosines + visit.weight * theirs
+            by_opening, by_post = (
+                by_opening + visit.weight * _kernel(first),
+                by_post + visit.weight * _kernel(theirs),
+            )
+            opening_cosines, post_cosines = (
+                opening_cosines + visit.weight * first,
+                post_cosines + visit.weight * theirs,
+            )
             if sentences.shape[1] and min(slot, visit.slot) != NOBODY:
                 by_sentence += visit.weight * _kernel(cosine(sentences, slot, sentences, visit.slot))
             if first > closest:
@@ -191,7 +250,9 @@ def _visit(snapshot: SnapshotView, row: int, weight: float, visit: Any) -> None:
 
 @inlined
 def _slot(snapshot: SnapshotView, conversation: int) -> int:
-    return int(snapshot.openings.slots[conversation]) if conversation < len(snapshot.openings.slots) else NOBODY
+    return (
+        int(snapshot.openings.slots[conversation]) if conversation < len(snapshot.openings.slots) else NOBODY
+    )
 
 
 @step
@@ -226,7 +287,7 @@ def _clear(one: Floats) -> None:
 
 
 @inlined
-def add_row(one: Floats, weight: float, table: Any, row: int) -> None:
+def _add_row(one: Floats, weight: float, table: Any, row: int) -> None:
     for column in range(0, table.shape[1], WIDTH):
         store(one, 0, column, load(one, 0, column) + repeat(weight) * load_bytes(table, row, column))
 
