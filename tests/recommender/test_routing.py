@@ -76,3 +76,13 @@ def test_a_second_run_does_not_send_the_rest_of_a_flood(recommender, say):
 def test_a_bad_sent_is_named(fitted, columns, message):
     with pytest.raises(ChimeinError, match=message):
         fitted.route(sent=pl.DataFrame([columns]))
+
+
+def test_a_flood_s_accounts_are_not_invited_in_place_of_members(recommender, asked, future):
+    time = future[0]["created_at"] + timedelta(minutes=1)
+    recommender.observe(
+        {"post_id": f"spam{i}", "author": f"seller{i}", "created_at": time, "text": f"Sapphire watches {i}"}
+        for i in range(600)
+    )
+    invited = recommender.route(15, per_person=1, allow=asked)["user"]
+    assert len(invited) == 45 and {user for user in invited if "seller" in user} <= {"seller0"}

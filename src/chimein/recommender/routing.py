@@ -11,7 +11,8 @@ import polars as pl
 from chimein import parallel
 from chimein.errors import require
 from chimein.events.parsing import Time, to_seconds
-from chimein.events.schema import TIME, time_at
+from chimein.events.schema import TIME
+from chimein.ids import NOBODY
 from chimein.index import Index, Moment
 from chimein.kernels import Ints
 from chimein.progress import track
@@ -20,8 +21,10 @@ from chimein.recommender.batches import ANSWERS, answer_row, sent_rows, time_bef
 from chimein.recommender.floods import survivors
 from chimein.recommender.queries import Scope, conversations_named
 from chimein.recommender.snapshot import Snapshot
+from chimein.storage.arrays import first_places
 
 MOST_CANDIDATES = 500
+_LATEST_POSTS = 2_000
 GONE_AFTER = timedelta(days=60)
 """Nobody who has been silent for longer is invited, unless `active_within` is longer still."""
 
@@ -51,7 +54,7 @@ def route(snapshot: Snapshot, request: RouteRequest) -> pl.DataFrame:
     index, at = snapshot.index, request.at
     since = time_before(index, at, request.active_within)
     invited = _earlier(index, request.sent, since)
-    invited.load.update(dict.fromkeys(request.exclude_users, request.per_person))
+    invited.load.update(dict.fromkeys([*request.exclude_users, *_flooders(snapshot)], request.per_person))
     waiting = questions.waiting(snapshot, since, at, request.scope)
     # What was sent already keeps its place, or each run could send another part of a flood.
     order = np.argsort([not invited.to[number] for number in waiting.tolist()], kind="stable")
@@ -62,8 +65,8 @@ def route(snapshot: Snapshot, request: RouteRequest) -> pl.DataFrame:
         for number, members in zip(numbers, _choose(snapshot, request, numbers, invited), strict=True)
         for rank, one in enumerate(audience.invitations(snapshot, number, np.array(members), at), 1)
     ]
-    now = time_at(round(time_before(index, at, timedelta(0)) * 1e6))
-    return pl.DataFrame(rows, ANSWERS, orient="row").with_columns(invited_at=pl.lit(now, TIME))
+    now = pl.lit(time_before(index, at, timedelta(0)) * 1e6).round().cast(pl.Int64, strict=False)
+    return pl.DataFrame(rows, ANSWERS, orient="row").with_columns(invited_at=now.cast(TIME))
 
 
 def _choose(
@@ -72,7 +75,8 @@ def _choose(
     """Conversations take turns, the least invited to first, so that none is left with nobody good."""
     index, k, per_person = snapshot.index, request.k, request.per_person
     # Later conversations need more candidates, since the likeliest members reach their caps.
-    depth = min(2 * k + len(numbers) * k // per_person + len(invited.load), MOST_CANDIDATES)
+    depth = min(2 * k + len(numbers) * k // per_person, MOST_CANDIDATES)
+    depth += min(len(invited.load), _LATEST_POSTS)
     lately = Moment(time_before(index, request.at, max(GONE_AFTER, request.active_within)), 0)
 
     def free(number: int, members: Ints) -> Iterator[int]:
@@ -95,6 +99,16 @@ def _choose(
             if len(invited.to[number]) <= turn and (member := next(queue, None)) is not None:
                 members.append(member)
     return chosen
+
+
+def _flooders(snapshot: Snapshot) -> list[str]:
+    """The unanswered starters of the latest floods. As the last to post, they would look likely to answer."""
+    index = snapshot.index
+    latest = index.posts["conversation"][index.everything.latest(0, _LATEST_POSTS)]
+    latest = latest[first_places(latest)]
+    dropped = np.delete(latest, survivors(snapshot, latest, len(latest)))
+    starters = set(index.posts["author"][index.by_conversation.firsts(dropped)].tolist()) - {NOBODY}
+    return [index.members[member] for member in starters if not index.by_recipient.count(member)]
 
 
 def _earlier(index: Index, sent: pl.DataFrame | None, since: float) -> _Invited:
