@@ -154,7 +154,7 @@ class Index:
         return "\n".join(filter(None, (self.field(row, "title"), self.field(row, "text"))))
 
     def changes_since(self, earlier: "Index | None") -> tuple[Ints, Ints]:
-        """The rows that were shown in an earlier version and no longer are, and those that have come to be."""
+        """The rows that an earlier version showed and this one does not, and those that only it shows."""
         start = len(earlier.rows) if earlier else 0
         retired = self.retired.array[len(earlier.retired) if earlier else 0 :]
         added = np.flatnonzero(self.posts["status"][start:] == SHOWN).astype(np.int32) + np.int32(start)

@@ -35,7 +35,7 @@ class Choices(NamedTuple):
     def loss(self, weights: Doubles) -> tuple[float, Doubles]:
         """The queries' softmax cross-entropy, and its gradient."""
         _, replied, chances, offsets = self.examples
-        scores = self.features @ weights.astype(np.float32) - np.log(chances)
+        scores = np.asarray(self.features @ weights.astype(np.float32) - np.log(chances), np.float64)
         errors, _, loss = gradients(scores, replied, offsets)
         return loss, np.asarray(errors @ self.features, np.float64)
 
@@ -72,7 +72,7 @@ def weights_for(choices: Choices, prior: Doubles, strength: float) -> Doubles:
 
     def objective(moves: Doubles) -> tuple[float, Doubles]:
         loss, gradient = choices.loss(prior + moves / scales)
-        return loss + strength / 2 * moves @ moves, gradient / scales + strength * moves
+        return loss + strength / 2 * float(moves @ moves), gradient / scales + strength * moves
 
     bounds = [(-zero, None) if zero >= 0 else (None, -zero) for zero in prior * scales]
     found = minimize(objective, 0 * prior, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})

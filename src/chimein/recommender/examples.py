@@ -175,8 +175,8 @@ def _digest_questions(index: Index, start: int, replies: Ints) -> list[DigestQue
         keys, found = keys[order], conversation[joins[asked[order]]]
         for key in _thinned(np.unique(keys), COMING if coming else LATEST).tolist():
             stretch, member = key >> 32, key & 0xFFFFFFFF
-            pool = openings[stretch * STRETCH : (stretch + 1) * STRETCH]
-            pool = conversation[pool[author[pool] != member]] if coming else None
+            rows = openings[stretch * STRETCH : (stretch + 1) * STRETCH]
+            pool = conversation[rows[author[rows] != member]] if coming else None
             right = found[keys.searchsorted(key) : keys.searchsorted(key, "right")]
             questions.append(DigestQuestion(int(cuts[stretch]), member, pool, right))
     return sorted(questions, key=lambda question: question.row)

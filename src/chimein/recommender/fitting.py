@@ -68,7 +68,7 @@ def examples(index: Index, settings: Settings) -> tuple[Examples, Examples, Exam
 
 
 class _Models:
-    """The models of more and more of a history. Each carries on from the last, so topics keep their meaning."""
+    """The models of more and more of a history. Each carries on from the one before."""
 
     def __init__(self, index: Index, settings: Settings) -> None:
         self._index, self._settings, self._community = index, settings, index.community(content=False)

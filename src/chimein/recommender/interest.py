@@ -34,7 +34,8 @@ def matches(listing: Listing, fill: bool) -> list[Recommendation]:
     asked = found if fill else np.append(found, _usual(snapshot))
     signals = describe(snapshot.view, listing.query, np.array([0, len(asked)]), asked)
     scores, openings = ranker.scores(signals.values), snapshot.index.by_conversation.firsts(found)
-    person, reasons = Person(snapshot, listing.member, lasting=True), {}
+    person = Person(snapshot, listing.member, lasting=True)
+    reasons: dict[int, tuple[str, ...]] = {}
     places = np.arange(len(found))
     if not fill:
         fit = _personal_part(ranker, signals.values)

@@ -137,7 +137,7 @@ def _listed(slots: Ints, rows: Ints, conversations: Ints) -> Ints:
 
 @kernel
 def _shortlisted(signs: Signs, wanted: Signs, start: int, most: int) -> Ints:
-    """The `most` slots from `start` on that differ in the fewest signs. Later ones win ties, and come first."""
+    """The `most` slots from `start` on that differ in the fewest signs, latest first."""
     distances, counts = np.empty(len(signs) - start, np.uint16), np.zeros(64 * len(wanted) + 1, np.int64)
     for slot in range(start, len(signs)):
         distance = bit_count(signs[slot, 0] ^ wanted[0]) + bit_count(signs[slot, 1] ^ wanted[1])

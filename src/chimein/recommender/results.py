@@ -29,7 +29,7 @@ class Similar:
     score: float
     """From 0 to 1: about the chance that a member would point to it, comparable between answers."""
     shared_words: tuple[str, ...]
-    solved: bool = False
+    solved: bool
     """One of its posts is accepted."""
 
 

@@ -122,7 +122,7 @@ def _in_order(snapshot: Snapshot, found: Ints, rows: Records) -> Ints:
 
 
 def _by_keywords(snapshot: Snapshot, asked: Asked) -> Ints:
-    """Conversations with a post on one of the text's weightiest words, those with the most in common first."""
+    """Conversations with a post on one of the text's weightiest words, the best matched first."""
     documents, lines, terms = snapshot.documents, snapshot.topics.by_keyword, asked.question.terms
     terms = terms[np.argsort(-terms["weight"], kind="stable")[:KEYWORDS]]
     keys = documents.terms.find_all(

@@ -11,7 +11,20 @@ from zlib import crc32
 import numpy as np
 
 from chimein.ids import NOBODY
-from chimein.kernels import EMPTY, Flags, Floats, Ints, Longs, Records, inlined, kernel, record, slot_of, step
+from chimein.kernels import (
+    EMPTY,
+    Doubles,
+    Flags,
+    Floats,
+    Ints,
+    Longs,
+    Records,
+    inlined,
+    kernel,
+    record,
+    slot_of,
+    step,
+)
 from chimein.text import Language, TokenKind, kind_of
 
 TOKEN = record(
@@ -155,7 +168,7 @@ def _mark_pasted(tokens: Records, text: Ints, phrases: Ints, pasted: Flags) -> N
 
 @step
 def _count(
-    tokens: Records, text: Ints, pasted: Flags, keys: Ints, places: Ints, distinct: Ints, counts: Floats
+    tokens: Records, text: Ints, pasted: Flags, keys: Ints, places: Ints, distinct: Ints, counts: Doubles
 ) -> int:
     """List a token of each term, with its uses in prose and in pasted text. Later uses count for less."""
     size, count, in_prose, in_pasted = 2, 0, 0, 0
@@ -180,7 +193,7 @@ def _count(
 
 
 @step
-def _weigh(tokens: Records, distinct: Ints, rarity: Floats, counts: Floats, weights: Floats) -> None:
+def _weigh(tokens: Records, distinct: Ints, rarity: Floats, counts: Doubles, weights: Doubles) -> None:
     prose = pasted = 1e-12
     for i in range(len(distinct)):
         for kind in range(2):
@@ -193,7 +206,7 @@ def _weigh(tokens: Records, distinct: Ints, rarity: Floats, counts: Floats, weig
 
 
 @step
-def _nth_largest(values: Floats, n: int, kept: Floats) -> float:
+def _nth_largest(values: Doubles, n: int, kept: Doubles) -> float:
     """`kept` is room for the `n` largest so far, in order."""
     for i in range(len(values)):
         at = min(i, n)

@@ -1,4 +1,4 @@
-"""Learning word vectors. Posts of one conversation are about the same thing, which is a label in any language.
+"""Learning word vectors. Posts of one conversation share a subject, which is a label in any language.
 
 Each step draws two posts from each of many conversations, drops some of their terms, and lowers the
 cross-entropy of matching each post with its partner, by AdaGrad.
@@ -162,7 +162,7 @@ def _forward(vectors: Floats, terms: WeightedTerms, posts: Longs, seed: int) -> 
 
 @kernel
 def _to_errors(odds: Floats, conversations: Longs) -> None:
-    """From exp(logits) to the gradient of both sides' cross-entropies. One conversation is no rival to itself."""
+    """From exp(logits) to the gradient of both sides' cross-entropies. No thread is its own rival."""
     by_row, by_column = np.zeros(len(odds), np.float32), np.zeros(len(odds), np.float32)
     for i in range(len(odds)):
         own = odds[i, i]

@@ -87,7 +87,7 @@ class SubjectProfile(NamedTuple):
 
 
 def centre_of(snapshot: SnapshotView, member: int) -> Bytes:
-    """[1, DIMENSIONS]: the middle of a member's subjects, and of their friends'. Zeros if nothing is known."""
+    """[1, DIMENSIONS]: the middle of a member's subjects and their friends'; zeros if none is known."""
     profile, model = (
         SubjectProfile.empty(snapshot.factors.shape[1]),
         Workspace.of(OWN_POSTS, FRIENDS_POSTS, TERMS),
