@@ -35,23 +35,23 @@ TEXT_RULE = {
 """For a first order of the candidates, by which their links are weighed."""
 
 RULE = {
-    "opening_vector": 0.5,
-    "thread_vector": 0.5,
+    "opening_vector": 1.29,
+    "thread_vector": 0.01,
     "encoder": 3.0,
-    "opening_terms": 0.5,
-    "title_terms": 2.0,
-    "best_post": 2.0,
-    "coverage": 2.0,
-    "title_coverage": 2.0,
-    "text_rank": -0.5,
-    "votes": 1.0,
-    "recent_links": 1.0,
-    "idle": -0.4,
-    "regulars": 0.2,
-    "regular_starter": 0.2,
+    "opening_terms": 0.01,
+    "title_terms": 2.39,
+    "best_post": 0.38,
+    "coverage": 5.61,
+    "title_coverage": 1.5,
+    "text_rank": -0.51,
+    "votes": 1.28,
+    "recent_links": 2.01,
+    "idle": -0.44,
+    "regulars": 0.12,
+    "regular_starter": 0.16,
     "solved": 0.3,
 }
-BIAS = -1.0
+BIAS = -4.7
 
 SIGNALS = tuple(RULE)
 ROW = record(**dict.fromkeys(SIGNALS, np.float64))
