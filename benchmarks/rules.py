@@ -72,7 +72,7 @@ def link_questions(path, encoder):
         seen, snapshot = row + 1, recommender.editor.snapshot
         numbers = snapshot.index.conversations
         asked = similarity.Asked.opening(snapshot, numbers.find(posts["conversation_id"][row]))
-        found, rows = similarity.described(snapshot, asked, 10, Criteria(closed=True))
+        found, rows = similarity.described(snapshot, similarity.Request(asked, 10, Criteria(closed=True)))
         shares = np.isin(found, numbers.find_all(right[row])) / len(right[row])
         questions.append(
             (rows.view(np.float64).reshape(len(found), len(related.SIGNALS)), shares, fifths >= 2)

@@ -17,8 +17,8 @@ from chimein.recommender.snapshot import Snapshot
 from chimein.recommender.visibility import visible
 from chimein.storage.arrays import first_places
 
-STRONG = math.log(2)
-"""A match is strong if the member is twice as likely to join as for a conversation taken at random."""
+STRONG = math.log(1.75)
+"""A match is strong if it makes the member this much likelier to join than a conversation taken at random."""
 NEAREST = 100
 REACH, MOST_REACH = 300, 100_000
 """The latest conversations that are searched by subject: with no period given, and at most."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from chimein.errors import require
 from chimein.events.parsing import Time
+from chimein.index import Index
 from chimein.kernels import Doubles, Ints, Longs, Records
 from chimein.recommender.candidates import conversations_for
 from chimein.recommender.floods import survivors
@@ -61,13 +62,18 @@ class Listing(NamedTuple):
     def best(self, found: Ints, scores: Doubles) -> Longs:
         """The places in `found` of the `k` to show, in order."""
         snapshot, member, _, _, k, diversity, sent = self
-        posts, openings = snapshot.index.posts, snapshot.index.by_conversation.firsts(found)
-        best = np.lexsort((-posts["order"][openings], -posts["time"][openings], -scores))
+        best = best_first(snapshot.index, found, scores)
         kept = survivors(
             snapshot, np.append(sent, found[best]), len(sent) + (len(best) if diversity else k), member
         )
         best = best[kept[kept >= len(sent)] - len(sent)]
-        return _spread(snapshot, best, scores, openings, k, diversity) if diversity else best[:k]
+        return _spread(snapshot, best, scores, found, k, diversity) if diversity else best[:k]
+
+
+def best_first(index: Index, conversations: Ints, scores: Doubles) -> Longs:
+    """Their order by score. Of equals, the one that started last comes first."""
+    openings = index.by_conversation.firsts(conversations)
+    return np.lexsort((-index.posts["order"][openings], -index.posts["time"][openings], -scores))
 
 
 def _past_floods(snapshot: Snapshot, query: Records, criteria: Criteria, k: int) -> Ints:
@@ -90,10 +96,12 @@ def _past_floods(snapshot: Snapshot, query: Records, criteria: Criteria, k: int)
 
 
 def _spread(
-    snapshot: Snapshot, order: Longs, scores: Doubles, openings: Ints, k: int, diversity: float
+    snapshot: Snapshot, order: Longs, scores: Doubles, found: Ints, k: int, diversity: float
 ) -> Longs:
     """Maximal marginal relevance, on the topics of the opening posts."""
-    topics = snapshot.topics.topics.array[openings[order]].astype(np.float64)
+    topics = snapshot.topics.topics.array[snapshot.index.by_conversation.firsts(found[order])].astype(
+        np.float64
+    )
     topics /= np.linalg.norm(topics, axis=1, keepdims=True)
     remaining, sameness, chosen = scores[order], np.zeros(len(order)), []
     for _ in range(min(k, len(order))):

@@ -10,7 +10,7 @@ import numpy as np
 
 from chimein.ids import NOBODY
 from chimein.index import ALWAYS
-from chimein.kernels import Doubles, Ints, Records
+from chimein.kernels import Doubles, Ints
 from chimein.personal import OWN, Workspace, gather
 from chimein.recommender.browsing import summary
 from chimein.recommender.post_topics import FULL
@@ -31,7 +31,8 @@ NOTABLE = 0.1
 _ALIKE = 0.5
 _SHARED, _HABITUAL = 0.15, 0.35
 """What a word must weigh in an earlier opening, and in a member's posts together, to be quoted."""
-_USUAL_TOPIC = 0.25
+_USUAL_TOPIC, _USUAL_STARTER = 0.25, 0.05
+"""The least shares of a member's latest posts that make a topic, or a starter, a habit of theirs."""
 _POSTS, _TITLE_LENGTH = 64, 60
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -56,15 +57,10 @@ class Person:
         return len(muted_by(self.snapshot.exclusions, self.member)) > 0
 
     @cached_property
-    def terms(self) -> Records:
-        return self.snapshot.vectors.terms.take(self.rows)[0]
-
-    @cached_property
-    def joined_terms(self) -> Records:
-        """Of the opening posts of the conversations that they were in."""
+    def openings(self) -> Ints:
+        """Of the conversations that they were in."""
         index = self.snapshot.index
-        openings = index.by_conversation.firsts(np.unique(index.posts["conversation"][self.rows]))
-        return self.snapshot.vectors.terms.take(openings)[0]
+        return np.unique(index.by_conversation.firsts(index.posts["conversation"][self.rows]))
 
     @cached_property
     def topics(self) -> Doubles:
@@ -73,11 +69,19 @@ class Person:
         return np.asarray(shares / (shares.sum() + FULL))
 
     @cached_property
-    def friends(self) -> Ints:
-        """The posts of the friends in their personal model."""
+    def followees_posts(self) -> Ints:
+        """Those in their personal model."""
+        index = self.snapshot.index
+        if not len(follows := index.follows.by_follower[self.member]):
+            return follows
         work = Workspace.of(own=OWN_POSTS, friends=FRIENDS_POSTS)
-        gather(self.snapshot.index.view, self.member, ALWAYS, work)
-        return work.rows[work.sizes[OWN] : work.sizes.sum()]
+        gather(index.view, self.member, ALWAYS, work)
+        rows, followees = (
+            work.rows[work.sizes[OWN] : work.sizes.sum()],
+            index.follows.records.array["followee"],
+        )
+        heard = np.setdiff1d(followees[follows], muted_by(self.snapshot.exclusions, self.member))
+        return rows[np.isin(index.posts["author"][rows], heard)]
 
 
 @dataclass
@@ -100,11 +104,11 @@ class Case:
     def wording(self) -> Wording:
         return Wording.of(self.person.snapshot.vectors, self.opening)
 
-    def words(self, terms: Records) -> str:
-        """The opening post's most telling words among `terms`, if no other reason has named its subject."""
+    def words(self, rows: Ints) -> str:
+        """The opening post's most telling words among those of `rows`, if no other reason has named its subject."""
         if self.subject_told or self.row["joined"]:
             return ""
-        words = self.wording.telling(terms, _HABITUAL)
+        words = self.wording.telling(self.person.snapshot.vectors, rows, _HABITUAL)
         self.subject_told = bool(words)
         return ", ".join(words)
 
@@ -116,11 +120,11 @@ class Case:
             return None
         index, vectors = snapshot.index, snapshot.vectors
         conversation = int(index.posts["conversation"][own])
-        (first,) = index.by_conversation.between(conversation, 0, 1).tolist()
+        first = int((firsts := index.by_conversation.between(conversation, 0, 1))[0])
         likeness = cosine(vectors.vectors.array, first, vectors.vectors.array, self.opening)
         if (
             likeness < _ALIKE
-            or not self.wording.telling(vectors.terms[first], _SHARED)
+            or not self.wording.telling(vectors, firsts, _SHARED)
             or is_kept_from(snapshot.view, self.person.member, conversation)
         ):
             return None
@@ -201,48 +205,40 @@ def _saying(template: str, detail: Callable[[Case], str | None]) -> Callable[[Ca
 def _your_subject(case: Case) -> str | None:
     if case.precedent:
         return "like '{1}', which you {0}".format(*case.precedent)
-    if words := case.words(case.person.terms):
+    if words := case.words(case.person.rows):
         return f"close to what you write about: {words}"
-    words = case.words(case.person.joined_terms)
+    words = case.words(case.person.openings)
     return f"like conversations you have joined: {words}" if words else None
 
 
 def _their_subject(case: Case) -> str | None:
     if case.precedent:
         return "{} '{}'".format(*case.precedent)
-    if words := case.words(case.person.terms):
+    if words := case.words(case.person.rows):
         return f"writes about {words}"
-    words = case.words(case.person.joined_terms)
+    words = case.words(case.person.openings)
     return f"has joined conversations about {words}" if words else None
 
 
-def _friends_subject(case: Case) -> str | None:
-    snapshot, member, rows = case.person.snapshot, case.person.member, case.person.friends
-    posts = snapshot.index.posts[rows]
-    elsewhere = posts["conversation"] != snapshot.index.posts["conversation"][case.opening]
-    rows = rows[elsewhere & ~np.isin(posts["author"], muted_by(snapshot.exclusions, member))]
-    people = (
-        "people you follow" if snapshot.index.follows.by_follower.count(member) else "people you talk with"
-    )
-    return (
-        f"{people} write about {words}"
-        if (words := case.words(snapshot.vectors.terms.take(rows)[0]))
-        else None
-    )
+def _followees_subject(case: Case) -> str | None:
+    snapshot, rows = case.person.snapshot, case.person.followees_posts
+    rows = rows[
+        snapshot.index.posts["conversation"][rows] != snapshot.index.posts["conversation"][case.opening]
+    ]
+    return case.words(rows) if len(rows) else None
 
 
 def _usual_starter(case: Case) -> str | None:
     joins = case.row["joined_starter"]
-    if not joins or case.row["joined"]:
+    if case.row["joined"] or joins < max(1, _USUAL_STARTER * len(case.person.rows)):
         return None
     case.named = case.name("starter")
-    return (
-        f"started by {case.named}; you have joined {_count(joins, 'conversation', 'conversations')} of theirs"
-    )
+    return f"started by {case.named}; you joined {_count(joins, 'conversation', 'conversations')} of theirs"
 
 
 def _acquaintance(case: Case) -> str | None:
-    name = None if case.row["joined"] else case.name("acquaintance")
+    """Not for a digest: on a forum, the regular who answered a member is in most conversations."""
+    name = None if case.row["joined"] or case.person.lasting else case.name("acquaintance")
     return None if name == case.named else name
 
 
@@ -306,7 +302,7 @@ why_join = Reasons(
     (_STARTER, _usual_starter),
     (_TIES, _saying("{}, whom you have talked with, is here", _acquaintance)),
     (_SUBJECT, _your_subject),
-    (("friends_match",), _friends_subject),
+    (("friends_match", "opening_lift"), _saying("people you follow write about {}", _followees_subject)),
     (_TOPICS, _saying("on one of your topics: {}", _usual_topic)),
     (("channel_affinity",), _saying("in {}, where you post", _usual_channel)),
 )

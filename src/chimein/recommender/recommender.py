@@ -138,9 +138,8 @@ class Recommender(Model[Editor]):
             if text is None
             else similarity.Asked.draft(snapshot, text)
         )
-        return similarity.similar(
-            snapshot, asked, k, criteria._replace(closed=True, answered=bool(answered)), solved
-        )
+        criteria = criteria._replace(closed=True, answered=bool(answered))
+        return similarity.similar(snapshot, similarity.Request(asked, k, criteria, solved))
 
     def digest(
         self,

@@ -20,7 +20,7 @@ from chimein.index import (
 from chimein.kernels import EMPTY, Doubles, Ints, Records, kernel, record, slot_of, step
 from chimein.recommender.openings import OpeningsView, Point
 from chimein.recommender.post_vectors import PostVectorsView
-from chimein.vectors import cosine
+from chimein.vectors import cosine, places_of
 
 TEXT_RULE = {
     "opening_vector": 1.0,
@@ -80,12 +80,10 @@ def describe_text(
     conversations: Ints,
     rows: Records,
 ) -> None:
-    terms, keys, places = question.terms, np.full(512, EMPTY, np.int32), np.empty(512, np.int32)
+    terms, (keys, places) = question.terms, places_of(question.terms)
     title, uses = 1e-9, np.empty(len(terms))
-    for i in range(len(terms)):
-        slot = slot_of(keys, terms[i].term)
-        keys[slot], places[slot] = terms[i].term, i
-        title += terms[i].weight ** 2 * (i < TITLE_TERMS)
+    for i in range(min(len(terms), TITLE_TERMS)):
+        title += terms[i].weight ** 2
     for i in range(len(conversations)):
         row, thread = rows[i], timeline(index.by_conversation, conversations[i], just_before(np.inf, 0))
         uses[:], read = 0, min(thread.length, POSTS)

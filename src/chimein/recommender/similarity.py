@@ -8,6 +8,7 @@ from chimein.ids import NOBODY
 from chimein.kernels import Ints, Records
 from chimein.recommender import related
 from chimein.recommender.floods import survivors
+from chimein.recommender.listing import best_first
 from chimein.recommender.openings import SHORTLIST, Point
 from chimein.recommender.queries import query_at
 from chimein.recommender.related import NEIGHBOURS, ROW, TEXT_RULE, Question, weighed
@@ -45,91 +46,99 @@ class Asked(NamedTuple):
         row = next((row for row in rows if len(snapshot.vectors.terms[row])), rows[0])
         wording, openings = Wording.of(snapshot.vectors, row), snapshot.openings.view
         point = Point(wording.vector, openings.sentences[[openings.slots[conversation]]])
-        return cls(Question(wording.terms.copy(), point, conversation), wording)
+        return cls(Question(wording.terms, point, conversation), wording)
 
 
-def similar(snapshot: Snapshot, asked: Asked, k: int, criteria: Criteria, solved: bool) -> list[Similar]:
-    index, (found, rows) = snapshot.index, described(snapshot, asked, k, criteria, solved)
-    scores, openings = weighed(rows, related.RULE) + related.BIAS, index.by_conversation.firsts(found)
-    best = np.lexsort((-index.posts["order"][openings], -index.posts["time"][openings], -scores))
+class Request(NamedTuple):
+    asked: Asked
+    k: int
+    criteria: Criteria
+    solved: bool = False
+
+
+def similar(snapshot: Snapshot, request: Request) -> list[Similar]:
+    index, wording, (found, rows) = snapshot.index, request.asked.wording, described(snapshot, request)
+    scores = weighed(rows, related.RULE) + related.BIAS
+    best = best_first(index, found, scores)
     return [
         Similar(
             index.conversations[found[i]],
             float(1 / (1 + np.exp(-scores[i]))),
-            asked.wording.shared(
-                snapshot.vectors.terms.take(index.by_conversation.between(found[i], 0, _FIRST_POSTS))[0]
-            ),
+            wording.shared(snapshot.vectors, index.by_conversation.between(found[i], 0, _FIRST_POSTS)),
             bool(rows["solved"][i]),
         )
-        for i in best[survivors(snapshot, found[best], k)].tolist()
+        for i in best[survivors(snapshot, found[best], request.k)].tolist()
     ]
 
 
-def described(
-    snapshot: Snapshot, asked: Asked, k: int, criteria: Criteria, solved: bool = False
-) -> tuple[Ints, Records]:
+def described(snapshot: Snapshot, request: Request) -> tuple[Ints, Records]:
     """The candidates that may be shown, and their signals."""
-    index, view, question = snapshot.index, snapshot.view, asked.question
-    query, own = query_at(index), np.array([question.conversation], np.int32)
-
-    def shown(found: Ints, most: int | None = None) -> Ints:
-        found = found[index.by_solution.firsts(found) != NOBODY] if solved else found
-        return visible(view, query, criteria, found[found != own[0]])[:most]
+    index, view, question = snapshot.index, snapshot.view, request.asked.question
 
     def by_text(found: Ints) -> Records:
         rows = np.zeros(len(found), ROW)
         related.describe_text(view.index, view.vectors, view.openings, question, found, rows)
         return rows
 
-    if not len(question.terms):
-        return own[:0], np.zeros(0, ROW)
-    most, opened = max(NEAREST, 2 * k), len(snapshot.openings.rows)
-    if criteria.any_conversation or len(criteria.allowed) > SHORTLIST:
-        shortlist, near = max(SHORTLIST, most), own[:0]
-        while True:  # Narrow filters and floods are worth a longer look.
-            near = shown(snapshot.openings.nearest(snapshot.vectors, question.point, opened, shortlist))
-            if (
-                len(kept := survivors(snapshot, near, max(k, NEAREST // 4))) >= max(k, NEAREST // 4)
-                or shortlist >= opened
-            ):
-                break
-            shortlist *= 8
-        late = snapshot.openings.nearest(snapshot.vectors, question.point, OF_LATE)
-        sources = (
-            near[:most],
-            near[kept],
-            shown(late, NEAREST_OF_LATE),
-            shown(_by_keywords(snapshot, asked), BY_KEYWORDS),
-        )
-        found = np.unique(np.concatenate(sources))
-    else:
-        found = shown(criteria.allowed.astype(np.int32))
+    search = _Search(snapshot, request, query_at(index))
+    found = search.candidates() if len(question.terms) else np.empty(0, np.int32)
     rows = by_text(found)
-    neighbours = np.append(own, found[_in_order(snapshot, found, rows)[:NEIGHBOURS]])
+    order = best_first(index, found, weighed(rows, TEXT_RULE))
+    neighbours = np.append(np.int32(question.conversation), found[order[:NEIGHBOURS]])
     if len(index.row_links.items):
-        linked = shown(np.setdiff1d(related.linked_from(view.index, index.links_view, neighbours), found))
+        linked = search.shown(
+            np.setdiff1d(related.linked_from(view.index, index.links_view, neighbours), found)
+        )
         found, rows = np.append(found, linked), np.append(rows, by_text(linked))
-    rows["text_rank"][_in_order(snapshot, found, rows)] = np.log1p(np.arange(len(found)) / 3)
+        order = best_first(index, found, weighed(rows, TEXT_RULE))
+    rows["text_rank"][order] = np.log1p(np.arange(len(found)) / 3)
     related.describe_standing(view.index, index.links_view, neighbours, found, rows)
     return found, rows
 
 
-def _in_order(snapshot: Snapshot, found: Ints, rows: Records) -> Ints:
-    posts, openings = snapshot.index.posts, snapshot.index.by_conversation.firsts(found)
-    return np.lexsort(
-        (-posts["order"][openings], -posts["time"][openings], -weighed(rows, TEXT_RULE))
-    ).astype(np.int32)
+class _Search(NamedTuple):
+    snapshot: Snapshot
+    request: Request
+    query: Records
 
+    def candidates(self) -> Ints:
+        snapshot, (asked, k, criteria, _), _ = self
+        if not criteria.any_conversation and len(criteria.allowed) <= SHORTLIST:
+            return self.shown(criteria.allowed.astype(np.int32))
+        late = snapshot.openings.nearest(snapshot.vectors, asked.question.point, OF_LATE)
+        sources = self._nearest(max(NEAREST, 2 * k)), self.shown(late, NEAREST_OF_LATE)
+        return np.unique(np.concatenate([*sources, self.shown(self._by_keywords(), BY_KEYWORDS)]))
 
-def _by_keywords(snapshot: Snapshot, asked: Asked) -> Ints:
-    """Conversations with a post on one of the text's weightiest words, the best matched first."""
-    documents, lines, terms = snapshot.documents, snapshot.topics.by_keyword, asked.question.terms
-    terms = terms[np.argsort(-terms["weight"], kind="stable")[:KEYWORDS]]
-    keys = documents.terms.find_all(
-        documents.parameters.vocabulary.terms_of(asked.wording.spelt(terms["term"]))
-    )
-    rows = [lines.latest(key, PER_KEYWORD)[::-1] for key in keys.tolist()]
-    found = snapshot.index.posts["conversation"][np.concatenate(rows)]
-    distinct, firsts, places = np.unique(found, return_index=True, return_inverse=True)
-    weights = np.bincount(places, terms["weight"].repeat(list(map(len, rows))))
-    return np.asarray(distinct[np.lexsort((firsts, -weights))])
+    def shown(self, found: Ints, most: int | None = None) -> Ints:
+        """The first `most` of `found` that may be shown."""
+        snapshot, (asked, _, criteria, solved), query = self
+        found = found[found != asked.question.conversation]
+        found = found[snapshot.index.by_solution.firsts(found) != NOBODY] if solved else found
+        kept = visible(snapshot.view, query, criteria, found[:most])
+        if most is None or len(kept) == min(most, len(found)):
+            return kept
+        return np.append(kept, visible(snapshot.view, query, criteria, found[most:]))[:most]
+
+    def _nearest(self, most: int) -> Ints:
+        """Narrow filters and floods are worth a longer look."""
+        snapshot, (asked, k, _, _), _ = self
+        openings, shortlist, depth = snapshot.openings, max(SHORTLIST, most), most
+        while True:
+            nearest = openings.nearest(snapshot.vectors, asked.question.point, len(openings.rows), shortlist)
+            near = self.shown(nearest, depth)
+            kept = near[survivors(snapshot, near, 2 * k)]
+            if len(kept) == 2 * k or (shortlist >= len(openings.rows) and len(near) < depth):
+                return np.append(near[:most], kept)
+            shortlist, depth = (8 * shortlist, depth) if len(near) < depth else (shortlist, 8 * depth)
+
+    def _by_keywords(self) -> Ints:
+        """Conversations with a post on one of the text's weightiest words, the best matched first."""
+        documents, lines = self.snapshot.documents, self.snapshot.topics.by_keyword
+        words, weights = self.request.asked.wording.keywords(KEYWORDS)
+        keys = documents.terms.find_all(documents.parameters.vocabulary.terms_of(words))
+        rows = [lines.latest(key, PER_KEYWORD)[::-1] for key in keys.tolist()]
+        found = self.snapshot.index.posts["conversation"][np.concatenate(rows)]
+        distinct, firsts, places = np.unique(found, return_index=True, return_inverse=True)
+        return np.asarray(
+            distinct[np.lexsort((firsts, -np.bincount(places, weights.repeat(list(map(len, rows))))))]
+        )

@@ -1,24 +1,27 @@
-"""The words of a text that tell its subject."""
+"""The words of a text that tell its subject, and that other posts share."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from chimein.kernels import Bytes, Doubles, Ints, Records
+from chimein.kernels import EMPTY, Bytes, Doubles, Floats, Ints, Longs, Records, kernel, slot_of
+from chimein.kernels.simd import dot
 from chimein.recommender.post_vectors import PostVectors
 from chimein.text import TokenKind, kind_of
-from chimein.vectors import UNIT, TextEncoder
+from chimein.vectors import UNIT, TextEncoder, places_of
 
 MOST = 3
-COMMON = 2.0
-"""A word of less rarity than this is in a seventh of all posts, as the community's own name is."""
+COMMON, RARE = 1 / 3, 0.55
+"""Shares of the greatest rarity. Common words, such as the community's own name, tell nothing, and only a
+rare one tells enough alone. Among 10,000 posts, these are words in 7% and in 1% of them."""
 ON_SUBJECT = 0.4
 """The least cosine of a telling word with its text. "Tuesday" is rare, but it is not what a post is about."""
 
 
-@dataclass(eq=False)
-class Wording:
+class Wording(NamedTuple):
+    """One text, as an encoder has read it."""
+
     encoder: TextEncoder
     tokens: Ints
     terms: Records
@@ -26,48 +29,90 @@ class Wording:
 
     @classmethod
     def of(cls, vectors: PostVectors, row: int) -> "Wording":
-        return cls(
-            vectors.encoder, vectors.index.row_tokens[row], vectors.terms[row], vectors.vectors.array[[row]]
-        )
+        tokens, vector = vectors.index.row_tokens[row], vectors.vectors.array[row : row + 1]
+        return cls(vectors.encoder, tokens, vectors.terms[row], vector)
 
-    def spelt(self, terms: Ints) -> list[str]:
-        """Some of its terms, as it first writes them."""
-        return [self.encoder.lexicon[token] for token in self._tokens_of(terms).tolist()]
+    def keywords(self, count: int) -> tuple[list[str], Floats]:
+        """Its weightiest terms as it first writes them, and their weights."""
+        best = np.argsort(-self.terms["weight"], kind="stable")[:count]
+        written = _written(self.encoder.tokens.array, self.tokens, self.terms)[best]
+        return [self.encoder.lexicon[token] for token in written.tolist()], self.terms["weight"][best]
 
-    def shared(self, others: Records) -> tuple[str, ...]:
-        """Its weightiest words among other texts' terms."""
-        return self._best(self.terms["weight"] * self._weights_in(others))
+    def shared(self, vectors: PostVectors, rows: Ints) -> tuple[str, ...]:
+        """Its weightiest words among those of the posts at `rows`."""
+        return self._best(vectors, rows, 1e-9, -1.0)[0]
 
-    def telling(self, others: Records, least: float) -> tuple[str, ...]:
-        """`shared`, for words that tell its subject and that weigh `least` in the others together."""
-        weights = self._weights_in(others)
-        if not (weights >= least).any():
-            return ()
-        return self._best(self._worth * np.sqrt(weights) * (weights >= least))
+    def telling(self, vectors: PostVectors, rows: Ints, least: float) -> tuple[str, ...]:
+        """`shared`, for words that tell its subject and that weigh `least` in those posts together."""
+        words, rare = self._best(vectors, rows, least, ON_SUBJECT)
+        return words if rare or len(words) > 1 else ()
 
-    @cached_property
-    def _worth(self) -> Doubles:
-        model, words = (
-            self.encoder.model,
-            self.encoder.tokens.array["word"][self._tokens_of(self.terms["term"])],
-        )
-        vectors = model.vectors_of(words)
-        pull = vectors @ self.vector[0] / UNIT
-        telling = (pull >= ON_SUBJECT * np.linalg.norm(vectors, axis=1)) & (model.tables[0][words] >= COMMON)
-        return np.asarray(self.terms["weight"] * pull * telling, np.float64)
+    def _best(
+        self, vectors: PostVectors, rows: Ints, least: float, pull: float
+    ) -> tuple[tuple[str, ...], bool]:
+        """The words, and whether the first is rare."""
+        model, table, theirs = self.encoder.model, self.encoder.tokens.array, vectors.view
+        weights = _weights_in(self.terms, theirs.offsets, theirs.terms, rows, least)
+        common = COMMON * model.new_rarity * (pull > 0)
+        best = _ranked(
+            table, self.tokens, self.terms, self.vector, model.tables, weights, pull, common
+        ).tolist()
+        spelt = [(self.encoder.lexicon[token], token) for token in best]
+        kept = [(word, token) for word, token in spelt if len(word) > 1 and kind_of(word) in _WORDS][:MOST]
+        rare = bool(kept) and model.tables[0][table["word"][kept[0][1]]] >= RARE * model.new_rarity
+        return tuple(word for word, _ in kept), rare
 
-    def _weights_in(self, others: Records) -> Doubles:
-        return np.asarray((self.terms["term"][:, None] == others["term"]) @ others["weight"], np.float64)
 
-    def _tokens_of(self, terms: Ints) -> Ints:
-        written = self.encoder.tokens.array["term"][self.tokens]
-        return (
-            np.asarray(self.tokens[(terms[:, None] == written).argmax(axis=1)]) if len(written) else terms[:0]
-        )
+_WORDS = TokenKind.WORD, TokenKind.HASHTAG
 
-    def _best(self, worth: Doubles) -> tuple[str, ...]:
-        best = np.argsort(-worth, kind="stable")[: min(2 * MOST, np.count_nonzero(worth > 0))]
-        words = self.spelt(self.terms["term"][best])
-        return tuple(w for w in words if len(w) > 1 and kind_of(w) in (TokenKind.WORD, TokenKind.HASHTAG))[
-            :MOST
-        ]
+
+@kernel
+def _weights_in(terms: Records, offsets: Longs, others: Records, rows: Ints, least: float) -> Doubles:
+    """Each term's weight in the posts at `rows` together, or 0 if that is under `least`."""
+    (keys, places), weights = places_of(terms), np.zeros(len(terms))
+    for row in rows:
+        for item in range(offsets[row], offsets[row + 1]):
+            slot = slot_of(keys, others[item].term)
+            if keys[slot] != EMPTY:
+                weights[places[slot]] += others[item].weight
+    for i in range(len(terms)):
+        weights[i] *= weights[i] >= least
+    return weights
+
+
+@kernel
+def _written(table: Records, tokens: Ints, terms: Records) -> Ints:
+    (keys, places), written = places_of(terms), np.zeros(len(terms), np.int32)
+    for token in tokens[::-1]:
+        slot = slot_of(keys, table[token].term)
+        if keys[slot] != EMPTY:
+            written[places[slot]] = token
+    return written
+
+
+@kernel
+def _ranked(
+    table: Records,
+    tokens: Ints,
+    terms: Records,
+    vector: Bytes,
+    model: tuple[Floats, Bytes, Floats],
+    weights: Doubles,
+    least_pull: float,
+    least_rarity: float,
+) -> Ints:
+    """The tokens of the few best terms that have a weight. `weights` is overwritten."""
+    written, (rarity, directions, _) = _written(table, tokens, terms), model
+    for i in range(len(terms)):
+        if weights[i] > 0:
+            word = table[written[i]].word
+            pull = dot(directions, word, vector, 0, 0) / (
+                UNIT * math.sqrt(dot(directions, word, directions, word, 0) + 1)
+            )
+            tells = pull >= least_pull and rarity[word] >= least_rarity
+            weights[i] = terms[i].weight * math.sqrt(weights[i]) * (1 + pull) * tells
+    best, count = np.empty(2 * MOST, np.int32), 0
+    while count < len(best) and len(weights) and weights.max() > 0:
+        best[count], weights[weights.argmax()] = written[weights.argmax()], 0
+        count += 1
+    return best[:count]

@@ -2,7 +2,7 @@
 
 from chimein.vectors.model import DIMENSIONS, UNIT, Encoded, TextEncoder, WordVectors, cosine, quantised
 from chimein.vectors.pretrained import PretrainedEncoder
-from chimein.vectors.terms import MOST_TERMS, TERM, TOKEN
+from chimein.vectors.terms import MOST_TERMS, TERM, TOKEN, places_of
 from chimein.vectors.training import Trainer
 
 __all__ = [
@@ -17,5 +17,6 @@ __all__ = [
     "Trainer",
     "WordVectors",
     "cosine",
+    "places_of",
     "quantised",
 ]

@@ -98,6 +98,16 @@ def hash_table(keys: Ints) -> Ints:
     return table
 
 
+@kernel
+def places_of(terms: Records) -> tuple[Ints, Ints]:
+    """A hash table of one post's terms: its keys, and where each is in `terms`."""
+    keys, places = np.full(512, EMPTY, np.int32), np.empty(512, np.int32)
+    for i in range(len(terms)):
+        slot = slot_of(keys, terms[i].term)
+        keys[slot], places[slot] = terms[i].term, i
+    return keys, places
+
+
 @inlined
 def _rolled(phrase: int, mark: int) -> int:
     """Each token pushes the others up by four bits, so the ninth from last has left the hash."""
