@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import polars as pl
 
 from chimein.errors import require
-from chimein.evaluation.orderings import Inbox, Latest, Newest
+from chimein.evaluation.orderings import Hot, Inbox, Latest, Newest
 from chimein.evaluation.playback import METRICS, K, Playback, System, ids_of, is_person, judged, spaced
 from chimein.evaluation.results import Results
 from chimein.evaluation.statistics import band, compare
@@ -89,7 +89,8 @@ def contenders(recommender: Recommender, more: Mapping[str, System] | None) -> d
         require(
             live, f"{name!r} knows nothing of time, so it cannot be replayed; give it to `zeng` as a scorer"
         )
-    return {OURS: recommender, FRONT_PAGE: Latest(), "newest": Newest(), "inbox": Inbox(), **(more or {})}
+    usual: dict[str, System] = {FRONT_PAGE: Latest(), "newest": Newest(), "inbox": Inbox(), "hot": Hot()}
+    return {OURS: recommender, **usual, **(more or {})}
 
 
 def notes_of(recommender: Recommender) -> tuple[str, ...]:
