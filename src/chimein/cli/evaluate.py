@@ -19,7 +19,9 @@ class Experiment(StrEnum):
     REPLAY = auto()
     DIGEST = auto()
     AUDIENCE = auto()
+    RELATED = auto()
     ABLATION = auto()
+    TASTE_ABLATION = "taste-ablation"
     ZENG = auto()
     MODES = auto()
     HUANG = auto()
@@ -32,8 +34,11 @@ Questions = Annotated[
 Splits = Annotated[int | None, typer.Option(metavar="N", help="huang: random splits.  [default: 20]")]
 Labels = Annotated[str | None, typer.Option(metavar="COLUMN", help="modes: the column of the posts' labels.")]
 
+_REPLAYS = "replay", "digest", "audience", "related", "ablation", "taste-ablation"
 _TAKERS = {
-    "questions": ("replay", "digest", "audience", "ablation", "zeng"),
+    "questions": (*_REPLAYS, "zeng"),
+    "validation": _REPLAYS,
+    "encoder": _REPLAYS,
     "labels": ("modes",),
     "splits": ("huang",),
     "search": ("zeng",),
@@ -52,6 +57,8 @@ class Plan:
     splits: int | None = None
     search: bool | None = None
     all_conversations: bool | None = None
+    validation: bool | None = None
+    encoder: str | None = None
 
     def __post_init__(self) -> None:
         for name, takers in _TAKERS.items():
@@ -82,7 +89,7 @@ class Plan:
         settings = self.settings(experiment)
         if "labels" in settings:
             settings["labels"] = carried(community)
-        results: Results = getattr(evaluation, experiment)(community, **settings)
+        results: Results = getattr(evaluation, experiment.name.lower())(community, **settings)
         return results
 
 
@@ -93,6 +100,12 @@ def evaluate(
         Experiment, typer.Option("--experiment", "-e", help="What to measure.")
     ] = Experiment.REPLAY,
     questions: Questions = None,
+    validation: Annotated[
+        bool | None, typer.Option("--validation", help="Leave the newest fifth out. Choose settings on this.")
+    ] = None,
+    encoder: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A pretrained ONNX encoder, as for fit.")
+    ] = None,
     search: Annotated[
         bool | None, typer.Option("--search", help="zeng: tune every model by grid search.")
     ] = None,
@@ -107,10 +120,11 @@ def evaluate(
 ) -> None:
     """Measure how well chimein would have done in this community.
 
-    replay, digest and audience set it beside what communities use today, and ablation leaves out its
-    signals in turn. zeng, modes and huang are the experiments of the two papers.
+    replay, digest, audience and related set it beside what communities use today. ablation leaves out the
+    feed's signals in turn, and taste-ablation the digest's. zeng, modes and huang are the experiments of the
+    two papers.
     """
-    plan = Plan([experiment], seed, questions, labels, splits, search, all_conversations)
+    plan = Plan([experiment], seed, questions, labels, splits, search, all_conversations, validation, encoder)
     results = plan.run(experiment, plan.read(posts))
     if as_json or output:
         show(results.tidy(), as_json=as_json, output=output)

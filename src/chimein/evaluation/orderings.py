@@ -22,9 +22,10 @@ class Rule:
 
     def fit(self, community: Community) -> None:
         posts = community.posts.select("post_id", "conversation_id", "parent_id", "author", "created_at")
-        self.observe(posts.iter_rows(named=True), ())
+        for post in posts.iter_rows(named=True):
+            self._count(post)
 
-    def observe(self, posts: Iterable[Record], follows: Iterable[Record]) -> None:
+    def observe(self, posts: list[Record], follows: list[Record]) -> None:
         for post in posts:
             self._count(post)
 

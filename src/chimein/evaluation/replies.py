@@ -1,34 +1,40 @@
 """Replaying a history: was the conversation that a member replied to among their top ten, just before?"""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
 from chimein.errors import require
 from chimein.evaluation.orderings import Hot, Inbox, Latest, Newest
-from chimein.evaluation.playback import METRICS, K, Playback, System, ids_of, is_person, judged, spaced
+from chimein.evaluation.playback import METRICS, K, Playback, System, ids_of, is_person, judged
 from chimein.evaluation.results import Results
 from chimein.evaluation.statistics import band, compare
 from chimein.model import Model
 from chimein.readers import Source, read
-from chimein.recommender import GROUPS, Recommender
+from chimein.recommender import Recommender
 
 OURS, FRONT_PAGE = "chimein", "latest"
 QUESTIONS = 5000
+IS_NEWCOMER = pl.col("written").is_between(1, 5)
 
 ALL, FIRST, NEWCOMERS, DEBUTS = "all replies", "first replies", "newcomers", "first-ever posts"
 SLICES = {
     ALL: pl.col("joined"),
     FIRST: ~pl.col("joined"),
-    NEWCOMERS: ~pl.col("joined") & pl.col("written").is_between(1, 5),
+    NEWCOMERS: ~pl.col("joined") & IS_NEWCOMER,
     DEBUTS: ~pl.col("joined") & (pl.col("written") == 0),
 }
 _HISTORY_BANDS = 0, 1, 3, 6, 21, 101
-_TOGETHER = {"both models": ("topics", "personal"), "all text": ("topics", "personal", "words")}
 
 
 def replay(
-    source: Source, *, systems: Mapping[str, System] | None = None, questions: int = QUESTIONS, seed: int = 0
+    source: Source,
+    *,
+    systems: Mapping[str, System] | None = None,
+    questions: int = QUESTIONS,
+    validation: bool = False,
+    encoder: str | None = None,
+    seed: int = 0,
 ) -> Results:
     """Score the recommender, the usual orderings and any further `systems` on the newest fifth of the posts.
 
@@ -36,10 +42,13 @@ def replay(
         source: A community, or anything that `chimein.read` takes.
         systems: More rows for the table, not yet fitted. One with a built-in name takes that one's place.
         questions: The most replies to ask about.
+        validation: Leave the newest fifth out, and run on the rest. Choose settings on this.
+        encoder: The recommender's pretrained encoder.
     """
-    playback, recommender = Playback(read(source)), Recommender(seed=seed)
-    everyone = contenders(recommender, systems)
-    details = answered(playback, _questions(playback, questions, "replay"), everyone.items())
+    playback = Playback(read(source), validation)
+    usual: dict[str, System] = {FRONT_PAGE: Latest(), "newest": Newest(), "inbox": Inbox(), "hot": Hot()}
+    everyone = {OURS: Recommender(seed=seed, encoder=encoder), **usual, **replayable(systems)}
+    details = answered(playback, replies_in(playback, questions, "replay"), everyone.items())
     by_history = details.filter(SLICES[FIRST]).with_columns(
         earlier_posts=band(pl.col("written"), _HISTORY_BANDS)
     )
@@ -63,38 +72,16 @@ def replay(
             compare(_shown(playback, details), ["coverage"], against=FRONT_PAGE, seed=seed),
         ),
     }
-    return Results("replay", tables, details, playback.notes + notes_of(recommender))
+    return playback.results("replay", tables, details, everyone[OURS])
 
 
-def ablation(source: Source, *, questions: int = QUESTIONS, seed: int = 0) -> Results:
-    """The replay again without each group of signals, without both models, and without any text."""
-    playback = Playback(read(source))
-    left_out = {group: (group,) for group in GROUPS} | _TOGETHER
-
-    def variants() -> Iterator[tuple[str, System]]:  # One at a time, since each holds the whole history.
-        yield OURS, Recommender(seed=seed)
-        for name, groups in left_out.items():
-            yield f"without {name}", Recommender(seed=seed, without=groups)
-
-    details = answered(playback, _questions(playback, questions, "ablation"), variants())
-    table = compare(sliced(details, SLICES), METRICS, by=["slice"], against=OURS, seed=seed)
-    return Results(
-        "ablation", {"ranking": ("The replay with signals left out", table)}, details, playback.notes
-    )
-
-
-def contenders(recommender: Recommender, more: Mapping[str, System] | None) -> dict[str, System]:
-    for name, system in (more or {}).items():
+def replayable(systems: Mapping[str, System] | None) -> Mapping[str, System]:
+    for name, system in (systems or {}).items():
         live = isinstance(system, Recommender) or not isinstance(system, Model)
         require(
             live, f"{name!r} knows nothing of time, so it cannot be replayed; give it to `zeng` as a scorer"
         )
-    usual: dict[str, System] = {FRONT_PAGE: Latest(), "newest": Newest(), "inbox": Inbox(), "hot": Hot()}
-    return {OURS: recommender, **usual, **(more or {})}
-
-
-def notes_of(recommender: Recommender) -> tuple[str, ...]:
-    return recommender.notes if recommender.fitted else ()
+    return systems or {}
 
 
 def answered(
@@ -128,7 +115,7 @@ def sliced(details: pl.DataFrame, slices: Mapping[str, pl.Expr]) -> pl.DataFrame
     )
 
 
-def _questions(playback: Playback, most: int, experiment: str) -> pl.DataFrame:
+def replies_in(playback: Playback, most: int, experiment: str) -> pl.DataFrame:
     """Every chosen reply with `joined`, and again without it if it is the member's first there."""
     place = pl.int_range(pl.len())
     follows_another = (place > 0) & pl.col("author").ne_missing(pl.col("author").shift())
@@ -137,7 +124,7 @@ def _questions(playback: Playback, most: int, experiment: str) -> pl.DataFrame:
         first=pl.struct("author", "conversation_id").is_first_distinct(),
         written=place.over("author"),
     ).filter("reply", is_person(), pl.col("row") >= playback.fitted)
-    asked = spaced(replies, most, experiment, "replies").select(
+    asked = playback.spaced(replies, most, experiment, "replies").select(
         "post_id",
         "first",
         "written",

@@ -31,6 +31,8 @@ class Results:
     details: pl.DataFrame = field(default_factory=pl.DataFrame)
     """The scores behind the main table, one row for each system and question."""
     notes: tuple[str, ...] = ()
+    validation: bool = False
+    """Whether the newest fifth of the posts was left out."""
 
     @property
     def names(self) -> list[str]:
@@ -45,14 +47,16 @@ class Results:
         return self.captioned[name][1]
 
     def tidy(self) -> pl.DataFrame:
-        """Every table in one, told apart by the column `table`."""
+        """Every table in one, told apart by the column `table`. A validation run has a column to say so."""
         named = (self[name].select(pl.lit(name).alias("table"), pl.all()) for name in self.names)
-        return pl.concat((t.cast({cs.enum(): pl.String}) for t in named), how="diagonal_relaxed")
+        whole = pl.concat((t.cast({cs.enum(): pl.String}) for t in named), how="diagonal_relaxed")
+        return whole.with_columns(validation=True) if self.validation else whole
 
     def readable(self) -> list[tuple[str, pl.DataFrame]]:
         """Each caption and table, with comparisons as a column of text for each metric."""
+        suffix = " (validation slice)" * self.validation
         return [
-            (caption, _side_by_side(table) if "against" in table else table)
+            (caption + suffix, _side_by_side(table) if "against" in table else table)
             for caption, table in self.captioned.values()
         ]
 
