@@ -35,6 +35,16 @@ def test_the_defaults_need_no_extra_and_the_papers_name_theirs(run, monkeypatch,
     assert "pip install '.[eval]'" in err
 
 
+def test_a_validation_run_says_so_on_the_screen_and_in_its_file(run, community):
+    community.posts.write_parquet("more.parquet")
+    code, out, err = run("evaluate more.parquet -e digest --validation")
+    assert code == 0
+    assert "(validation slice)" in " ".join(out.split())
+    assert "the newest fifth, 300 posts, was left out" in err
+    assert run("evaluate more.parquet -e audience --validation -o invited.csv")[0] == 0
+    assert pl.read_csv("invited.csv")["validation"].all()
+
+
 def test_json_and_csv_hold_the_same_rows(run):
     code, out, _ = run("evaluate posts.parquet -e modes --labels act --json -o modes.csv")
     rows = json.loads(out)
@@ -47,6 +57,10 @@ def test_json_and_csv_hold_the_same_rows(run):
     ("line", "advice"),
     [
         ("evaluate posts.parquet --search", "--search goes with --experiment zeng"),
+        ("evaluate posts.parquet -e zeng --validation", "--validation goes with --experiment replay, digest"),
+        ("evaluate posts.parquet -e huang --encoder some", "--encoder goes with --experiment replay, digest"),
+        ("evaluate posts.parquet -e related", "needs the column links"),
+        ("evaluate posts.parquet -e taste-ablation --questions 3", "questions must be at least 20"),
         ("evaluate posts.parquet -e modes", "modes needs --labels COLUMN"),
         ("evaluate posts.parquet -e modes --labels stance", "has no column 'stance'"),
         ("evaluate posts.parquet --questions 0", "questions must be at least 20"),

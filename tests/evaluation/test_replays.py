@@ -1,4 +1,4 @@
-"""The replay, the digest and invitations: what a system is shown, and how it is scored."""
+"""The replay and invitations: what a system is shown, and how it is scored."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -8,9 +8,7 @@ import pytest
 
 from chimein import Community, evaluation
 from chimein.errors import InputError
-from chimein.evaluation.orderings import FrequentRepliers, Inbox, Latest, Newest
-from chimein.recommender import GROUPS
-from chimein.simulate import simulate
+from chimein.evaluation.orderings import FrequentRepliers, Hot, Inbox, Latest, Newest
 
 
 class Spy:
@@ -89,19 +87,6 @@ def test_a_pandas_frame_and_one_seed_give_the_same_tables(community):
     assert set(first["table"]) == {"ranking", "history", "coverage"}
 
 
-def test_a_digest_is_asked_for_before_its_week():
-    community, spy = simulate(3000).community, Spy()
-    results = evaluation.digest(community, systems={"chimein": spy})
-    times = community.posts["created_at"]
-    assert all(posts == (times < at).sum() for at, posts, _ in spy.asked)
-    for asked in results.details.filter(system="chimein").iter_rows(named=True):
-        past = community.posts.filter(times < asked["at"])
-        week = community.posts.filter(times.is_between(asked["at"], asked["at"] + timedelta(7), "left"))
-        right = set(week.filter(author=asked["user"])["conversation_id"]) & set(past["conversation_id"])
-        own = set() if asked["joined"] else set(past.filter(author=asked["user"])["conversation_id"])
-        assert set(asked["right"]) == right - own
-
-
 def test_invitations_are_asked_for_after_the_opening_post_alone(community):
     spy = Spy()
     table = evaluation.audience(community, systems={"spy": spy}).table
@@ -110,11 +95,45 @@ def test_invitations_are_asked_for_after_the_opening_post_alone(community):
     assert recall["spy"] == 0 < min(recall["chimein"], recall["frequent repliers"])
 
 
-def test_the_ablation_leaves_out_each_group(community):
-    table = evaluation.ablation(community.subset(pl.int_range(pl.len()) < 300), questions=20).table
-    expected = {"chimein", *(f"without {name}" for name in (*GROUPS, "both models", "all text"))}
-    assert set(table["system"]) == expected
-    assert set(table["against"]) == {"chimein"}
+def test_beyond_strikes_the_regulars_from_both_lists(written):
+    regulars, others = [f"r{n}" for n in range(10)], [f"o{n}" for n in range(9)]
+    log = [(f"c{n}", author) for n in range(80) for author in ("starter", *regulars)]
+    for n in range(40):  # Each has a regular, and every other one has two strangers too.
+        log += [(f"new{n}", author) for author in ("starter", "r0", f"a{n}", f"b{n}")[: 4 if n % 2 else 2]]
+    log += [("c0", "r0")] * 100
+
+    class Knowing(Spy):
+        """After the regulars, it names one stranger tenth and the other not at all."""
+
+        def audience(self, conversation_id, k):
+            return [*regulars, *others, conversation_id.replace("new", "a")][:k]
+
+    results = evaluation.audience(written(log), systems={"chimein": Knowing()})
+    assert results["beyond"].select("system", "value", "n").rows() == [
+        ("chimein", 0.5, 20),
+        ("frequent repliers", 0.0, 20),
+    ]
+    assert results.table.row(0, named=True)["value"] == pytest.approx((1 + 1 / 3) / 2)
+
+
+def test_hot_weighs_the_rate_of_replies_and_the_members_own_part():
+    now, hot = datetime(2024, 1, 1, tzinfo=UTC), Hot()
+
+    def top(*log):
+        for ago, conversation, author, parent in log:
+            post = {"post_id": conversation + author, "conversation_id": conversation, "parent_id": parent}
+            hot.observe([post | {"author": author, "created_at": now - timedelta(seconds=ago)}], [])
+        return "".join(hot.recommend("ada", 9, at=now, joined=True, active_since=None))
+
+    # A post counts 1 / (its age + 60 s). In thousandths: a has 0.2 · e⁴ = 10.9, and j has 1 · e² = 7.4.
+    assert top((9940, "a", "ada", None), (9940, "a", "bo", "aada")) == "a"
+    assert top((1940, "j", "ada", None), (1940, "j", "bo", None)) == "aj"
+    # Only five of b's nine posts count, for 8.3. f has 10.
+    assert top(*[(540, "b", "cy", None)] * 9, (40, "f", "di", None)) == "afbj"
+    # Once she has posted again, the answer is old: 4.2 · e² = 31, which is below g's 33.
+    assert (
+        top(*[(440, "a", author, None) for author in ("ada", "cy")], *[(0, "g", "di", None)] * 2) == "gafbj"
+    )
 
 
 def test_the_usual_orderings():
@@ -156,8 +175,10 @@ def test_a_system_that_repeats_itself_is_refused(community):
         evaluation.replay(community, systems={"chimein": spy})
 
 
-@pytest.mark.parametrize("experiment", ["replay", "digest", "audience", "ablation", "zeng", "huang"])
+@pytest.mark.parametrize(
+    "experiment", ["replay", "digest", "audience", "ablation", "taste-ablation", "zeng", "huang"]
+)
 @pytest.mark.parametrize("posts", [1, 30])
 def test_a_small_community_is_told_so(community, experiment, posts):
     with pytest.raises(evaluation.TooSmallError, match=f"too small for the {experiment} experiment"):
-        getattr(evaluation, experiment)(community.posts.head(posts))
+        getattr(evaluation, experiment.replace("-", "_"))(community.posts.head(posts))
