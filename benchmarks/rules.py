@@ -26,8 +26,15 @@ from chimein.recommender.visibility import Criteria
 from chimein.vectors import PretrainedEncoder
 
 KNOWN_LATER = "likes", "shares"
-BY_JUDGEMENT = "follows_starter", "followed_here", "mentioned", "replied", "solved"
-"""These communities have no labels for them, so they keep their weights."""
+BY_JUDGEMENT = (
+    "followees_match",
+    "follows_starter",
+    "followed_here",
+    "channel_affinity",
+    "mentioned",
+    "replied",
+)
+"""The public communities have too few labels for them, so they keep their weights."""
 
 
 def posts_of(path):
@@ -43,7 +50,7 @@ def interest(paths, encoder):
     names = [
         name for name in INTEREST_RULE if name not in BY_JUDGEMENT and (encoder or name != "encoder_lift")
     ]
-    signs = np.sign([INTEREST_RULE[name] for name in names])
+    signs = np.copysign(1, [INTEREST_RULE[name] for name in names])
     weights = weights_for(Choices.of(Examples.joined(parts), names), 1e-3 * signs, strength=200)
     print(INTEREST_RULE | dict(zip(names, weights.round(2).tolist(), strict=True)))
 

@@ -12,7 +12,7 @@ from chimein.recommender.results import Recommendation
 from chimein.recommender.signals import describe
 
 AWAY = timedelta(days=7)
-CATCHING_UP = 0.2
+CATCHING_UP = 0.25
 """How much of a list of new conversations goes by interest alone, for a member who has been silent."""
 
 

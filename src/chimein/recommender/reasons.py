@@ -302,7 +302,7 @@ why_join = Reasons(
     (_STARTER, _usual_starter),
     (_TIES, _saying("{}, whom you have talked with, is here", _acquaintance)),
     (_SUBJECT, _your_subject),
-    (("friends_match", "opening_lift"), _saying("people you follow write about {}", _followees_subject)),
+    (("followees_match",), _saying("people you follow write about {}", _followees_subject)),
     (_TOPICS, _saying("on one of your topics: {}", _usual_topic)),
     (("channel_affinity",), _saying("in {}, where you post", _usual_channel)),
 )

@@ -18,9 +18,9 @@ from chimein.recommender.telling import Wording
 from chimein.recommender.visibility import Criteria, visible
 from chimein.text import tokenise
 
-NEAREST, NEAREST_OF_LATE, BY_KEYWORDS = 100, 50, 100
+NEAREST, NEAREST_OF_LATE, BY_KEYWORDS = 100, 100, 100
 """How many candidates each source gives."""
-OF_LATE = 500
+OF_LATE = 1000
 KEYWORDS, PER_KEYWORD = 12, 48
 _FIRST_POSTS = 5
 
@@ -91,8 +91,8 @@ def described(snapshot: Snapshot, request: Request) -> tuple[Ints, Records]:
         )
         found, rows = np.append(found, linked), np.append(rows, by_text(linked))
         order = best_first(index, found, weighed(rows, TEXT_RULE))
-    rows["text_rank"][order] = np.log1p(np.arange(len(found)) / 3)
     related.describe_standing(view.index, index.links_view, neighbours, found, rows)
+    related.describe_order(rows, order)
     return found, rows
 
 

@@ -17,6 +17,7 @@ COMMON, RARE = 1 / 3, 0.55
 rare one tells enough alone. Among 10,000 posts, these are words in 7% and in 1% of them."""
 ON_SUBJECT = 0.4
 """The least cosine of a telling word with its text. "Tuesday" is rare, but it is not what a post is about."""
+_LENIENCE = 0.6  # Words that two conversations share need be less telling than those of a reason.
 
 
 class Wording(NamedTuple):
@@ -40,20 +41,20 @@ class Wording(NamedTuple):
 
     def shared(self, vectors: PostVectors, rows: Ints) -> tuple[str, ...]:
         """Its weightiest words among those of the posts at `rows`."""
-        return self._best(vectors, rows, 1e-9, -1.0)[0]
+        return self._best(vectors, rows, 1e-9, _LENIENCE)[0]
 
     def telling(self, vectors: PostVectors, rows: Ints, least: float) -> tuple[str, ...]:
         """`shared`, for words that tell its subject and that weigh `least` in those posts together."""
-        words, rare = self._best(vectors, rows, least, ON_SUBJECT)
+        words, rare = self._best(vectors, rows, least, 1.0)
         return words if rare or len(words) > 1 else ()
 
     def _best(
-        self, vectors: PostVectors, rows: Ints, least: float, pull: float
+        self, vectors: PostVectors, rows: Ints, least: float, strictness: float
     ) -> tuple[tuple[str, ...], bool]:
         """The words, and whether the first is rare."""
         model, table, theirs = self.encoder.model, self.encoder.tokens.array, vectors.view
         weights = _weights_in(self.terms, theirs.offsets, theirs.terms, rows, least)
-        common = COMMON * model.new_rarity * (pull > 0)
+        pull, common = strictness * ON_SUBJECT, strictness * COMMON * model.new_rarity
         best = _ranked(
             table, self.tokens, self.terms, self.vector, model.tables, weights, pull, common
         ).tolist()

@@ -88,7 +88,7 @@ def _describe(
                     index.by_conversation, conversation, just_before(opening.time, opening.order + 1)
                 )
             describe_freshness(row, answers, thread)
-            describe_subjects(row, evidence, snapshot, member, thread, profile)
+            describe_subjects(row, evidence, snapshot, thread, profile)
             describe_conversation(
                 row, index, snapshot.documents, everything, thread, moment, now, context.people
             )

@@ -95,15 +95,15 @@ GROUPS = {
         "hour_affinity",
         "member_draw",
     ),
-    "freshness": ("answers_since_start", "answers_since_last", "answer_heat"),
+    "freshness": ("answers_since_start", "answers_since_last"),
     "topics": (
         "topic_match",
         "joined_topic_match",
         "discourse_match",
         *(f"mode_{mode}" for mode in range(MODES)),
     ),
-    "factors": ("starter_match", "factor_match"),
-    "personal": ("opening_lift", "recent_lift", "own_lift", "friends_match"),
+    "factors": ("starter_match",),
+    "personal": ("opening_lift", "recent_lift", "own_lift", "friends_match", "followees_match"),
     "words": ("joined_word_match", "keyword_posts", "term_match"),
     "vectors": (
         "subject_lift",

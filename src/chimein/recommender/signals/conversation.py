@@ -103,8 +103,6 @@ def describe_freshness(row: Any, answers: Timeline, thread: Timeline) -> None:
     """A conversation goes stale as members answer elsewhere, so the clock here is the community's answers."""
     row.answers_since_start = answers.length - place_of(answers, row_at(thread, 0))
     row.answers_since_last = answers.length - place_of(answers, latest_row(thread, 0))
-    for back in range(min(thread.length - 1, _PAST_POSTS)):
-        row.answer_heat += 20 / (5 + answers.length - place_of(answers, latest_row(thread, back)))
 
 
 @step

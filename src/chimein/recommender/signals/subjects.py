@@ -38,6 +38,7 @@ PRIOR = 4.0
 
 _SKETCHED_VISITS, _SKETCH = 100, 2**15
 _STEPS = 128
+_SPREAD = 4  # Brings a mean of cosines to the scale of the other signals.
 _KERNEL = np.exp(SHARPNESS * (np.arange(-2 * _STEPS, 2 * _STEPS + 1) + 0.5) / _STEPS)
 
 VISIT = record(conversation=np.int32, post=np.int32, opening=np.int32, slot=np.int32, weight=np.float64)
@@ -45,6 +46,7 @@ VISIT = record(conversation=np.int32, post=np.int32, opening=np.int32, slot=np.i
 STATE = record(
     visits=np.int64,
     usual=np.int64,
+    follows=np.bool_,  # Whether their friends are followees, and not people whom they have talked with.
     weight=np.float64,
     sketch_length=np.float64,
     time=np.float64,  # With `order`, the moment that `usual` is of.
@@ -71,7 +73,7 @@ class SubjectProfile(NamedTuple):
     @classmethod
     def empty(cls, factors: int) -> "SubjectProfile":
         state, (keys, places) = (
-            np.array([(0, 0, 0, 0, math.nan, 0, NOBODY)], STATE),
+            np.array([(0, 0, False, 0, 0, math.nan, 0, NOBODY)], STATE),
             np.empty((2, 512), np.int32),
         )
         rows = padded(1, DIMENSIONS), padded(1, factors), np.empty(5), np.empty(5)
@@ -151,6 +153,7 @@ def _list_visits(snapshot: SnapshotView, member: int, moment: Moment, profile: S
 def _weigh_friends(snapshot: SnapshotView, model: Workspace, profile: SubjectProfile) -> None:
     """Their friends' posts, each by its weight λ in the personal model, and together by their share of it."""
     own, count, everything = model.sizes[OWN], model.sizes[0] + model.sizes[1], 1e-12
+    profile.state[0].follows = count > own and model.friends[0].met == math.inf
     _clear(profile.friends)
     for i in range(count):
         everything += model.shares[i]
@@ -162,18 +165,16 @@ def _weigh_friends(snapshot: SnapshotView, model: Workspace, profile: SubjectPro
 
 @step
 def describe_subjects(
-    row: Any, evidence: Any, snapshot: SnapshotView, member: int, thread: Timeline, profile: SubjectProfile
+    row: Any, evidence: Any, snapshot: SnapshotView, thread: Timeline, profile: SubjectProfile
 ) -> None:
     opening, vectors, state = row_at(thread, 0), snapshot.vectors, profile.state[0]
     post, sums, usual = snapshot.index.posts[opening], profile.sums, profile.densities
     row.subject_draw = _product(snapshot.draw, vectors.vectors, opening) / UNIT
-    row.friends_match = 4 * _product(profile.friends, vectors.vectors, opening) / UNIT
-    starter, own = _factors_of(snapshot, post.author), _factors_of(snapshot, member)
+    friends = _SPREAD * _product(profile.friends, vectors.vectors, opening) / UNIT
+    row.friends_match, row.followees_match = (0.0, friends) if state.follows else (friends, 0.0)
+    starter = _factors_of(snapshot, post.author)
     if starter != NOBODY:
         row.starter_match = _product(profile.starters, snapshot.factors, starter) / FACTOR_UNIT
-        for column in range(0, snapshot.factors.shape[1] if own != NOBODY else 0, WIDTH):
-            both = load_bytes(snapshot.factors, own, column) * load_bytes(snapshot.factors, starter, column)
-            row.factor_match += total(both) / FACTOR_UNIT**2
     weight, evidence.precedent = _compare(snapshot, opening, profile.visits[: state.visits], sums)
     if weight == 0 or vectors.offsets[opening] == vectors.offsets[opening + 1]:
         return
@@ -186,8 +187,8 @@ def describe_subjects(
     row.writing_lift = math.log((sums[_POST] / usual[_POST] + PRIOR) / (weight + PRIOR))
     if snapshot.openings.sentences.shape[1]:
         row.encoder_lift = math.log((sums[_SENTENCE] / usual[_SENTENCE] + PRIOR) / (weight + PRIOR))
-    row.subject_match = 4 * sums[_OPENING_COSINE] / (weight + 1)
-    row.writing_match = 4 * sums[_POST_COSINE] / (weight + 1)
+    row.subject_match = _SPREAD * sums[_OPENING_COSINE] / (weight + 1)
+    row.writing_match = _SPREAD * sums[_POST_COSINE] / (weight + 1)
     row.subject_density = math.log(usual[_OPENING])
     for item in range(vectors.offsets[opening], vectors.offsets[opening + 1]):
         term = vectors.terms[item]
