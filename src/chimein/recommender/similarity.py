@@ -33,8 +33,9 @@ class Asked(NamedTuple):
     def draft(cls, snapshot: Snapshot, text: str) -> "Asked":
         tokens = tokenise([text])
         encoder = snapshot.fitted.word_vectors.encoder(tokens.lexicon)
-        encoded = encoder.encode(tokens)
-        point = Point(encoded.vectors, snapshot.openings.sentences_of([text], 1))
+        encoded, pretrained = encoder.encode(tokens), snapshot.openings.pretrained
+        sentence = pretrained.encode_once(text) if pretrained else np.zeros((1, 0), np.int8)
+        point = Point(encoded.vectors, sentence)
         return cls(
             Question(encoded.terms, point, NOBODY), Wording(encoder, tokens.ids, encoded.terms, point.vector)
         )

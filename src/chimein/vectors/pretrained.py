@@ -43,14 +43,19 @@ class PretrainedEncoder:
         keys = list(map(_key, texts))
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._known}
         # One text at a time: in a batch, a quantised model's result depends on the other texts.
-        vectors = parallel.each(lambda text: quantised(self._run(text))[0], new.values())
+        vectors = parallel.each(self.encode_once, new.values())
         for key, vector in zip(new, track(vectors, "Encoding openings", len(new)), strict=True):
-            if len(vector) != self.width:
-                raise InputError(
-                    f"{self.source} is not the encoder that this model was fitted with; fit it again"
-                )
-            self._known[key] = vector
+            self._known[key] = vector[0]
         return np.array([self._known[key] for key in keys], np.int8).reshape(len(keys), self.width)
+
+    def encode_once(self, text: str) -> Bytes:
+        """[1, width], for a text that is not worth remembering."""
+        vector = quantised(self._run(text))
+        if vector.shape[1] != self.width:
+            raise InputError(
+                f"{self.source} is not the encoder that this model was fitted with; fit it again"
+            )
+        return vector
 
     def remember(self, texts: Sequence[str], vectors: Bytes) -> None:
         self._known.update(zip(map(_key, texts), vectors, strict=True))
