@@ -72,8 +72,10 @@ class Openings:
         conversations, rows = conversations[changed], rows[changed]
         opened = rows[rows != NOBODY]
         numbers = np.append(np.full(len(rows) - len(opened), NOBODY), len(self.rows) + np.arange(len(opened)))
-        if conversations.min() < len(slots):  # Readers hold the old column.
-            slots = Column(slots.array.copy())
+        if conversations.min() < len(slots):
+            earlier = slots.array[conversations[conversations < len(slots)]]
+            self.primed(earlier[earlier != NOBODY])  # A like gives an opening a new row with the same text.
+            slots = Column(slots.array.copy())  # Readers hold the old column.
         slots = slots.extended(np.full(max(conversations.max() + 1 - len(slots), 0), NOBODY))
         slots.array[conversations] = numbers
         sentences = self.sentences_of(map(index.wording, opened), len(opened))
@@ -84,10 +86,11 @@ class Openings:
     def sentences_of(self, texts: Iterable[str], count: int) -> Bytes:
         return self.pretrained.encode(list(texts)) if self.pretrained else np.zeros((count, 0), np.int8)
 
-    def primed(self) -> PretrainedEncoder | None:
+    def primed(self, slots: Ints | slice = slice(None)) -> PretrainedEncoder | None:
         """The pretrained encoder, told of these openings so that it does not encode them again."""
         if self.pretrained:
-            self.pretrained.remember(list(map(self.index.wording, self.rows.array)), self.sentences.array)
+            texts = list(map(self.index.wording, self.rows.array[slots]))
+            self.pretrained.remember(texts, self.sentences.array[slots])
         return self.pretrained
 
     @cached_property
