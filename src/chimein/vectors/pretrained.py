@@ -36,7 +36,7 @@ class PretrainedEncoder:
         """Opened at once, so that a wrong name is told before a fit. A folder is kept by its full path."""
         folder = Path(source).expanduser()
         encoder = cls(str(folder.resolve()) if source and folder.is_dir() else source, 0)
-        encoder.width = quantised(encoder._run("")).shape[1]
+        encoder.width = quantised(encoder._run("a")).shape[1]
         return encoder
 
     def encode(self, texts: Sequence[str]) -> Bytes:
@@ -70,7 +70,10 @@ class PretrainedEncoder:
 
     def _run(self, text: str) -> Floats:
         tokeniser, session, first_only = self._model
-        ids = np.array([tokeniser.encode((prose_of(text) or text)[:_CHARACTERS]).ids], np.int64)
+        text = (prose_of(text) or text)[:_CHARACTERS].encode(errors="replace").decode()
+        ids = np.array([tokeniser.encode(text).ids], np.int64)
+        if not ids.size:  # Some tokenisers add no token of their own.
+            return np.zeros((1, self.width), np.float32)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states = session.run(None, {one.name: given[one.name] for one in session.get_inputs()})[0]
         return np.asarray(states if states.ndim == 2 else states[:, 0] if first_only else states.mean(axis=1))
