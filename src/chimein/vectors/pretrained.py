@@ -10,7 +10,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from chimein import parallel
-from chimein.errors import InputError, needs_extra
+from chimein.errors import InputError, needs_extra, require
 from chimein.kernels import Bytes, Floats
 from chimein.kernels.simd import DOT_WIDTH
 from chimein.progress import track
@@ -75,7 +75,11 @@ class PretrainedEncoder:
         if not ids.size:  # Some tokenisers add no token of their own.
             return np.zeros((1, self.width), np.float32)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        states = session.run(None, {one.name: given[one.name] for one in session.get_inputs()})[0]
+        names = [one.name for one in session.get_inputs()]
+        require(
+            given.keys() >= set(names), f"{self.source} is no sentence encoder: it takes {', '.join(names)}"
+        )
+        states = session.run(None, {name: given[name] for name in names})[0]
         return np.asarray(states if states.ndim == 2 else states[:, 0] if first_only else states.mean(axis=1))
 
     @cached_property
@@ -93,22 +97,23 @@ class PretrainedEncoder:
             )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Texts run side by side instead.
+        pooling = self._file("1_Pooling/config.json")
         try:
             tokeniser, session = Tokenizer.from_file(vocabulary), onnxruntime.InferenceSession(graph, options)
+            first_only = pooling and json.loads(Path(pooling).read_bytes()).get("pooling_mode_cls_token")
         except Exception as error:  # Neither library has a narrower class.
             raise InputError(f"the encoder {self.source} cannot be opened: {error}") from error
         tokeniser.no_padding()
         tokeniser.enable_truncation(TOKENS)
-        pooling = self._file("1_Pooling/config.json")
-        return (
-            tokeniser,
-            session,
-            bool(pooling and json.loads(Path(pooling).read_bytes()).get("pooling_mode_cls_token")),
-        )
+        return tokeniser, session, bool(first_only)
 
     def _file(self, name: str) -> str | None:
         if self.source and (folder := Path(self.source)).is_dir():
             return str(folder / name) if (folder / name).is_file() else None
+        require(
+            not Path(self.source).is_absolute(),
+            f"the encoder {self.source} is no folder; put it there, or fit again with another",
+        )
         with needs_extra("encoder"):
             from huggingface_hub import errors, hf_hub_download
 
