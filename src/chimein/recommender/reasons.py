@@ -58,9 +58,10 @@ class Person:
 
     @cached_property
     def openings(self) -> Ints:
-        """Of the conversations that they were in."""
+        """Of the conversations that they were in, but for those that a muted author opened."""
         index = self.snapshot.index
-        return np.unique(index.by_conversation.firsts(index.posts["conversation"][self.rows]))
+        rows = np.unique(index.by_conversation.firsts(index.posts["conversation"][self.rows]))
+        return rows[~np.isin(index.posts["author"][rows], muted_by(self.snapshot.exclusions, self.member))]
 
     @cached_property
     def topics(self) -> Doubles:
