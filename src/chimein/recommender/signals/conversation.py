@@ -111,6 +111,8 @@ def describe_freshness(row: Any, answers: Timeline, thread: Timeline) -> None:
 def _describe_starter(row: Any, index: IndexView, opening: int, moment: Moment) -> None:
     posts, starter = index.posts, index.posts[opening].author
     opened = just_before(posts[opening].time, posts[opening].order)
+    if (opened.time, opened.order) > (moment.time, moment.order):  # A replayed digest looks ahead.
+        opened = just_before(moment.time, moment.order)
     earlier = timeline(index.by_author, starter, opened)
     row.starter_posts = earlier.length
     row.starter_draw = timeline(index.by_recipient, starter, opened).length / (earlier.length + 1)
