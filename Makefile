@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # A folder of real communities, as NAME/posts.parquet. Without it, the benchmarks simulate theirs.
 DATA ?=
-BENCHMARKS ?= tokenising joint personal reading recommender changes width service cluster
+BENCHMARKS ?= tokenising joint personal reading recommender vectors changes width service cluster
 
 .PHONY: demo test lint bench scale lock clean
 

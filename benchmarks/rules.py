@@ -87,9 +87,9 @@ def link_questions(path, encoder):
     return questions
 
 
-def link_weights(communities, rule, ridge=0.02):
+def link_weights(communities, ridge=0.02):
     """Each community counts the same. Signs are kept, and so are the weights that have no labels."""
-    start = np.array([rule.get(name, 0.0) for name in related.SIGNALS])
+    start = np.array([without for without, _ in related.WEIGHTS.values()])
     questions = [(x, y / len(some)) for some in communities for x, y, _ in some if y.any()]
     spreads = np.concatenate([x - x.mean(axis=0) for x, _ in questions]).std(axis=0)
     free = spreads > 0
@@ -116,10 +116,10 @@ def related_rule(paths, encoder):
 def report(communities):
     for name, questions in communities.items():
         if others := [some for other, some in communities.items() if other != name]:
-            weights = link_weights(others, related.RULE)
+            weights = link_weights(others)
             recalls = [y[np.argsort(-(x @ weights))[:10]].sum() for x, y, late in questions if late]
             print(f"{name}: recall@10 of {np.mean(recalls):.3f} under the others' weights")
-    weights = link_weights(list(communities.values()), related.RULE)
+    weights = link_weights(list(communities.values()))
     print(dict(zip(related.SIGNALS, weights.round(2).tolist(), strict=True)))
     scores = np.concatenate([x @ weights for some in communities.values() for x, _, _ in some])
     linked = sum(np.count_nonzero(y) for some in communities.values() for _, y, _ in some)

@@ -106,7 +106,7 @@ class Case:
         return Wording.of(self.person.snapshot.vectors, self.opening)
 
     def words(self, rows: Ints) -> str:
-        """The opening post's most telling words among those of `rows`, if no other reason has named its subject."""
+        """The opening post's most telling words among those of `rows`, unless its subject has been told."""
         if self.subject_told or self.row["joined"]:
             return ""
         words = self.wording.telling(self.person.snapshot.vectors, rows, _HABITUAL)

@@ -1,7 +1,7 @@
 """The signals by which conversations are related to a text, and the fixed rule that weighs them."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,13 +9,15 @@ from chimein.ids import NOBODY
 from chimein.index import (
     IndexView,
     LinksView,
+    Timeline,
+    earlier,
     just_before,
     latest_row,
     place_of,
     row_at,
     timeline,
 )
-from chimein.kernels import EMPTY, Doubles, Ints, Longs, Records, kernel, record, slot_of
+from chimein.kernels import EMPTY, Doubles, Ints, Longs, Records, kernel, record, slot_of, step
 from chimein.recommender.openings import OpeningsView, Point
 from chimein.recommender.post_vectors import PostVectorsView
 from chimein.vectors import cosine, places_of
@@ -31,23 +33,26 @@ TEXT_RULE = {
 }
 """For a first order of the candidates, by which their links are weighed."""
 
-RULE = {
-    "opening_vector": 0.95,
-    "encoder": 3.0,
-    "opening_terms": 0.0,
-    "title_terms": 2.43,
-    "best_post": 0.76,
-    "coverage": 5.04,
-    "title_coverage": 1.44,
-    "text_rank": -0.49,
-    "votes": 1.08,
-    "recent_links": 2.55,
-    "idle": -0.53,
-    "solved": 0.3,
+# From `benchmarks/rules.py`: each signal's weight without a pretrained encoder, and with one.
+WEIGHTS = {
+    "opening_vector": (1.16, 0.61),
+    "encoder": (0.0, 4.11),
+    "opening_terms": (0.0, 0.0),
+    "title_terms": (2.43, 1.24),
+    "best_post": (0.62, 0.55),
+    "coverage": (5.1, 5.29),
+    "title_coverage": (1.44, 1.58),
+    "text_rank": (-0.5, -0.35),
+    "votes": (1.14, 1.29),
+    "recent_links": (2.29, 2.08),
+    "idle": (-0.42, -0.43),
+    "regulars": (0.12, 0.1),
+    "regular_starter": (0.18, 0.23),
+    "solved": (0.3, 0.3),  # By judgement: the forums with links do not say which posts were accepted.
 }
-BIAS = -3.5
+BIASES = -4.7, -6.4
 
-SIGNALS = tuple(RULE)
+SIGNALS = tuple(WEIGHTS)
 ROW = record(**dict.fromkeys(SIGNALS, np.float64))
 
 POSTS = 24
@@ -94,10 +99,8 @@ def describe_text(
                     square += term.weight**2
                     row.title_terms = shared / math.sqrt(square)
             if position == 0:
-                row.opening_vector, row.opening_terms = (
-                    cosine(vectors.vectors, post, question.point.vector, 0),
-                    shared,
-                )
+                row.opening_vector = cosine(vectors.vectors, post, question.point.vector, 0)
+                row.opening_terms = shared
             row.best_post = max(row.best_post, shared)
         for place in range(len(terms)):  # BM25's saturation, with posts for words.
             held = uses[place] / (uses[place] + 1.2 * (0.25 + 0.75 * read / _USUAL_POSTS))
@@ -133,11 +136,13 @@ def describe_standing(
     """How the community regards each conversation. `neighbours` are those most like the text, in order."""
     always = just_before(np.inf, 0)
     everything = timeline(index.everything, 0, always)
+    lately = index.posts[row_at(everything, max(everything.length - _RECENT_POSTS // 2, 0))]
     span = max(_RECENT_POSTS, everything.length / 15)
     for i in range(len(conversations)):
         row, thread = rows[i], timeline(index.by_conversation, conversations[i], always)
         row.idle = math.log1p((everything.length - place_of(everything, latest_row(thread, 0))) / 30)
         row.solved = timeline(links.by_solution, conversations[i], always).length > 0
+        _describe_people(row, index, thread, lately)
         incoming, last = timeline(links.by_link, conversations[i], always), NOBODY
         for back in range(min(incoming.length, _LINKS)):
             post = latest_row(incoming, back)
@@ -149,12 +154,32 @@ def describe_standing(
         row.votes, row.recent_links = math.log1p(row.votes), math.log1p(row.recent_links)
 
 
+@step
+def _describe_people(row: Any, index: IndexView, thread: Timeline, lately: Any) -> None:
+    """A conversation is worth more if those who wrote it are still around."""
+    for position in range(min(thread.length, POSTS // 2)):
+        author, new = index.posts[row_at(thread, position)].author, True
+        for before in range(position):
+            new &= index.posts[row_at(thread, before)].author != author
+        if new:
+            own = timeline(index.by_author, author, just_before(np.inf, 0))
+            row.regulars += own.length - earlier(own, just_before(lately.time, lately.order)).length
+        if position == 0:
+            row.regular_starter = math.log1p(row.regulars)
+    row.regulars = math.log1p(row.regulars)
+
+
 def describe_order(rows: Records, order: Longs) -> None:
     """From the order by text. A much linked conversation gains only where its text or votes bear it out."""
     by_text = weighed(rows, TEXT_RULE)
     rows["text_rank"][order] = np.log1p(np.arange(len(rows)) / 3)
     support = np.maximum(by_text / (0.6 * by_text.max(initial=1e-9)), rows["votes"] / 0.7)
     rows["recent_links"] *= np.clip(support, 0, 1)
+
+
+def log_odds(rows: Records, *, pretrained: bool) -> Doubles:
+    """Of a reply to the text linking to each conversation."""
+    return weighed(rows, {name: both[pretrained] for name, both in WEIGHTS.items()}) + BIASES[pretrained]
 
 
 def weighed(rows: Records, rule: dict[str, float]) -> Doubles:

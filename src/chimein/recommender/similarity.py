@@ -59,7 +59,7 @@ class Request(NamedTuple):
 
 def similar(snapshot: Snapshot, request: Request) -> list[Similar]:
     index, wording, (found, rows) = snapshot.index, request.asked.wording, described(snapshot, request)
-    scores = weighed(rows, related.RULE) + related.BIAS
+    scores = related.log_odds(rows, pretrained=snapshot.fitted.pretrained is not None)
     best = best_first(index, found, scores)
     return [
         Similar(
