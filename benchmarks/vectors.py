@@ -55,9 +55,8 @@ def many_conversations(count):
     texts = pl.concat(community(*one).posts["text"].str.slice(0, 400) for one in COMMUNITIES)
     rng, number = np.random.default_rng(0), pl.int_range(2 * count)
     first = rng.integers(len(texts), size=count).repeat(2) + np.tile([0, 1], count)
-    halves = (
-        texts.gather(rows % len(texts)) for rows in (first, first + rng.integers(2, 50, size=2 * count))
-    )
+    second = first + rng.integers(2, 50, size=2 * count)
+    halves = (texts.gather(rows % len(texts)) for rows in (first, second))
     return pl.select(
         post_id=number.cast(pl.String),
         conversation_id=(number // 2).cast(pl.String),
