@@ -47,7 +47,7 @@ MEMBER_RULE = {
 INTEREST_RULE = {
     "subject_lift": 0.48,
     "writing_lift": 0.34,
-    "encoder_lift": 0.4,
+    "encoder_lift": 0.6,
     "subject_match": 0.29,
     "writing_match": 0.22,
     "term_match": 0.04,
