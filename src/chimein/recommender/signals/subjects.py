@@ -168,7 +168,11 @@ def describe_subjects(
     post, sums, usual = snapshot.index.posts[opening], profile.sums, profile.densities
     row.subject_draw = _product(snapshot.draw, vectors.vectors, opening) / UNIT
     row.friends_match = 4 * _product(profile.friends, vectors.vectors, opening) / UNIT
-    starter, own = _factors_of(snapshot, post.author), _factors_of(snapshot, member)
+    # Factors outlast the posts that they were learned from, until a save or a fit.
+    starter, own = (
+        _factors_of(snapshot, post.author),
+        _factors_of(snapshot, member if state.visits else NOBODY),
+    )
     if starter != NOBODY:
         row.starter_match = _product(profile.starters, snapshot.factors, starter) / FACTOR_UNIT
         for column in range(0, snapshot.factors.shape[1] if own != NOBODY else 0, WIDTH):
