@@ -44,7 +44,7 @@ def command(monkeypatch, capsys):
 @pytest.fixture
 def floods_allowed(monkeypatch):
     """For tests of other rules, which expect every conversation that those let through."""
-    for module in "feed", "browsing":
+    for module in "listing", "browsing":
         monkeypatch.setattr(
             f"chimein.recommender.{module}.survivors", lambda _, ranked, k, *__: np.arange(len(ranked))[:k]
         )

@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import subprocess
@@ -95,6 +96,30 @@ def test_audience_route_and_similar(command):
     assert len(json.loads(command("route", "forum.chimein", "--json").out)) == len(recommender.route()) > 0
 
 
+def test_similar_takes_a_draft_as_an_option_or_on_stdin(command, monkeypatch):
+    recommender, draft = chimein.load("forum.chimein"), "Which telescope shows a nebula?"
+    recommender.observe({"post_id": "p9", "accepted": True})
+    recommender.save("forum.chimein")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(draft.encode())))
+    for text, flags in (draft, []), ("-", ["answered"]), (draft, ["solved"]):
+        options = "--text", text, "-k", 50, *(f"--{flag}" for flag in flags), "--json"
+        found = json.loads(command("similar", "forum.chimein", *options).out)
+        expected = recommender.similar(text=draft, k=50, **dict.fromkeys(flags, True))
+        assert [row["conversation_id"] for row in found] == [one.conversation_id for one in expected] != []
+    assert f"Like: {draft}" in command("similar", "forum.chimein", "--text", draft).out
+    assert "No conversation" in command("similar", "forum.chimein", "--text", "").err
+
+
+def test_digest_and_away_give_the_librarys_answers(command):
+    recommender = chimein.load("forum.chimein")
+    options = "--user", "@Ada", "--user", "stranger", "--fill", "--json"
+    found = json.loads(command("digest", "forum.chimein", *options).out)
+    assert found == recommender.digest(users=["ada", "stranger"], fill=True).to_dicts() != []
+    assert "--fill" in command("digest", "forum.chimein", "--user", "stranger").err
+    found = json.loads(command("recommend", "forum.chimein", "ada", "--away", "--json").out)
+    assert [row["score"] for row in found] == [one.score for one in recommender.recommend("ada", away=True)]
+
+
 def test_a_reimport_does_not_bring_a_forgotten_member_back(command):
     command("remove", "forum.chimein", "--member", "ada")
     command("fit", "posts.parquet", "-o", "forum.chimein")
@@ -113,6 +138,10 @@ def test_a_reimport_does_not_bring_a_forgotten_member_back(command):
         ("recommend forum.chimein ada --at 2001-01-01", "has seen posts up to"),
         ("recommend forum.chimein ada --at soon", "at is 'soon'"),
         ("audience forum.chimein c0", "no conversation 'c0'"),
+        ("similar forum.chimein", "a CONVERSATION or --text"),
+        ("similar forum.chimein c1 --text comet", "not both"),
+        ("fit posts.parquet -o joint.chimein --model joint --encoder .", "has no encoder"),
+        ("fit posts.parquet -o forum.chimein --encoder .", "has no tokenizer.json"),
         ("digest forum.chimein --sent posts.parquet", "with user and conversation_id"),
     ],
 )

@@ -206,6 +206,26 @@ def test_vector_operations(run):
     assert (total, largest) == (pytest.approx(left.sum(dtype=float), rel=1e-6), left.max())
 
 
+def _byte_operations(left, right, bits, out):
+    simd.store(out, 0, 0, simd.load_bytes(left, 1, 3))
+    dots = [simd.dot(left, i, right, j, column) for i in range(3) for j in range(3) for column in (0, 128)]
+    return dots, [simd.bit_count(one) for one in bits]
+
+
+@pytest.mark.parametrize("run", [_byte_operations, numba.njit(_byte_operations)], ids=["numpy", "llvm"])
+def test_byte_operations(run):
+    rng, out = np.random.default_rng(0), simd.padded(1, simd.WIDTH)
+    left, right = (rng.integers(-128, 128, (3, width), np.int8) for width in (256, 384))
+    left[0], left[2], right[0] = -128, 127, -128
+    left.flags.writeable = False
+    bits = [0, 1, 2**63, 2**64 - 1, *rng.integers(2**63, size=9).tolist()]
+    dots, counts = run(left, right, np.array(bits, np.uint64), out)
+    products = left[:, None].astype(int) * right[:, :256]
+    assert dots == products.reshape(-1, simd.DOT_WIDTH).sum(axis=1).tolist()
+    assert counts == [f"{one:b}".count("1") for one in bits]
+    np.testing.assert_array_equal(out[0], left[1, 3 : 3 + simd.WIDTH])
+
+
 @compiled_only
 def test_vectors_refuse_a_table_of_another_layout():
     for table in np.ones((2, 32)), np.ones((2, 64), np.float32)[:, ::2]:
@@ -260,12 +280,14 @@ def answers():
     rounded = {
         "feed": [one.score for one in feed],
         "similar": [one.score for one in recommender.similar(near)],
+        "draft": [one.score for one in recommender.similar(text="Which telescope?")],
+        "digest": recommender.digest(users=["ada"], fill=True)["score"].to_numpy(),
         "perplexity": personal.perplexity("ada", ["Which telescope?"]),
         "scores": best["score"].to_numpy(),
         "posteriors": np.hstack(model.words.reader(tokens.lexicon).shares(tokens)),
         "trees": forest.scores(trees, values),
         "contributions": forest.contributions(trees, values),
-        "gradients": boosting.gradients(rng.random(6), order % 3 == 0, np.array([0, 3, 6])),
+        "gradients": np.hstack(boosting.gradients(rng.random(6), order % 3 == 0, np.array([0, 3, 6]))),
         "dots": pairwise._dots(rows, rows, order, order[::-1].copy()),
         "descent": members,
         "counts": np.vstack(counts),

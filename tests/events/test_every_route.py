@@ -3,12 +3,14 @@
 import io
 import tempfile
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from scipy.special import logit
 
 import chimein
 from chimein import ChimeinError, PersonalLanguageModel, Recommender, TopicDiscourseModel
@@ -25,6 +27,7 @@ pytestmark = pytest.mark.usefixtures("floods_allowed")
 START = 1_700_000_000_000_000
 USERS = ["ada", "bo", "cy"]
 POSTS = [f"p{n}" for n in range(6)]
+DRAFT = "A comet in the dough"
 OPTIONAL = "title", "links", "accepted"
 users, post_ids = st.sampled_from(USERS), st.sampled_from(POSTS)
 conversations = st.sampled_from(["c0", "c1", "lost", *POSTS[:3]])
@@ -94,6 +97,18 @@ def rows_of(reference):
         place = reference.conversation(name), reference.parent(name)
         rows.append((name, *place, author, reference.key(name)[0], text or "", *rest))
     return rows
+
+
+def digested(recommender, **options):
+    rows = recommender.digest(100, users=USERS, **options).select("user", "conversation_id", "score")
+    return {(user, name): score for user, name, score in rows.iter_rows()}
+
+
+def related(recommender, conversation_id=None, **options):
+    """Log odds, since small chances would all pass for equal."""
+    return {
+        one.conversation_id: logit(one.score) for one in recommender.similar(conversation_id, 100, **options)
+    }
 
 
 class EveryRoute(RuleBasedStateMachine):
@@ -271,8 +286,11 @@ class EveryRoute(RuleBasedStateMachine):
                 assert {one.conversation_id for one in recommender.recommend(user, 100)} == reference.feed(
                     user
                 )
-            for user, name in recommender.digest(100).select("user", "conversation_id").iter_rows():
-                assert name in reference.feed(user)
+            feeds = {(user, name) for user in USERS for name in reference.feed(user)}
+            unjoined = {(user, name) for user, name in feeds if user not in reference.authors(name)}
+            assert digested(recommender, fill=True, joined=True).keys() == feeds
+            assert digested(recommender).keys() <= digested(recommender, fill=True).keys() == unjoined
+            assert related(recommender, text=DRAFT, solved=True).keys() <= reference.links()[1].keys()
             for name, posts in reference.threads().items():
                 self.check_conversation(recommender, name, posts)
             listed = {
@@ -297,7 +315,9 @@ class EveryRoute(RuleBasedStateMachine):
             return
         assert [post.post_id for post in recommender.thread(name)] == posts
         assert recommender.conversation(name).closed == reference.is_closed(name)
-        assert {one.conversation_id for one in recommender.similar(name)} <= reference.listed()
+        assert related(recommender, name).keys() <= reference.threads().keys() - reference.removed["hide"] - {
+            name
+        }
         shown = {
             author
             for one in reference.threads().keys() - reference.removed["hide"]
@@ -322,6 +342,16 @@ class EveryRoute(RuleBasedStateMachine):
                 for r in (self.library, rebuilt)
             )
             assert dict(ours) == pytest.approx(dict(theirs), abs=1e-4)
+        for ask in (
+            digested,
+            partial(digested, fill=True, joined=True),
+            partial(related, text=DRAFT),
+            *(
+                partial(related, conversation_id=name)
+                for name in self.reference.threads().keys() - self.reference.removed["hide"]
+            ),
+        ):
+            assert ask(self.library) == pytest.approx(ask(rebuilt), abs=1e-4)
 
     @invariant()
     def read_and_the_papers_models_agree_with_the_reference(self):

@@ -116,7 +116,7 @@ def test_a_flood_has_one_place_in_every_list_and_the_lists_stay_full(
         | {"text": f"Which telescope in Geneva has sapphire lenses and a leather strap, model {i}?"}
         for i in range(threads)
     )
-    digest = recommender.digest(10, active_within=timedelta(hours=2))
+    digest = recommender.digest(10, fill=True, active_within=timedelta(hours=2))
     for size, listed in (
         (10, ids(recommender.recommend("ada"))),
         (60, ids(recommender.recommend("ada", 60))),

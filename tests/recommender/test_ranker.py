@@ -46,7 +46,8 @@ def test_gradients_equal_finite_differences():
     def loss(scores):
         return -sum(log_softmax(scores[part])[replied[part]].mean() for part in (slice(0, 3), slice(3, 7)))
 
-    first, second = boosting.gradients(scores, replied, offsets)
+    first, second, total = boosting.gradients(scores, replied, offsets)
+    assert total == pytest.approx(loss(scores))
     for row, nudge in enumerate(1e-3 * np.eye(7)):
         up, down = loss(scores + nudge), loss(scores - nudge)
         assert first[row] == pytest.approx((up - down) / 2e-3, abs=1e-4)

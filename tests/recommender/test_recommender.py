@@ -9,6 +9,7 @@ import pytest
 import chimein
 from chimein import ChimeinError, Community, Recommender, modelfile
 from chimein.recommender import digest, editor, feed, fitting
+from chimein.recommender.listing import Listing
 from chimein.simulate import simulate
 
 
@@ -22,6 +23,8 @@ def answers(recommender):
         [recommender.recommend(user, joined=user != "bo") for user in ("ada", "bo", "cy", "stranger")],
         [(recommender.audience(one), recommender.similar(one), recommender.thread(one)) for one in latest],
         recommender.profile("ada"),
+        recommender.similar(text="Which telescope shows a comet?"),
+        recommender.digest(users=["ada", "bo"]).rows(),
     )
 
 
@@ -161,14 +164,14 @@ def test_audience_and_similar_find_the_planted_topic(recommender, say, past):
     )
 
 
-def test_a_digest_is_recommend_for_the_active_and_never_repeats_itself(fitted, past):
+def test_a_filled_digest_is_the_feed_of_one_who_is_away_and_never_repeats_itself(fitted, past):
     now = past.posts["created_at"].max()
-    first = fitted.digest(3, active_within=timedelta(2))
+    first = fitted.digest(3, fill=True, active_within=timedelta(2))
     assert set(first["user"]) == set(past.posts.filter(pl.col("created_at") >= now - timedelta(2))["author"])
     user = first["user"][0]
-    expected = fitted.recommend(user, 3, active_since=now - timedelta(7))
+    expected = fitted.recommend(user, 3, away=True, joined=False, active_since=now - timedelta(7))
     assert first.filter(user=user)["conversation_id"].to_list() == ids(expected)
-    second = fitted.digest(3, active_within=timedelta(2), sent=first)
+    second = fitted.digest(3, fill=True, active_within=timedelta(2), sent=first)
     assert len(second) == len(first) and second.join(first, on=["user", "conversation_id"]).is_empty()
 
 
@@ -274,7 +277,7 @@ def test_a_reader_keeps_its_version_through_every_kind_of_change(recommender, fu
     snapshot = recommender.editor.snapshot
 
     def asked():
-        return [feed.recommend(snapshot, user, 20, None, {}) for user in ("ada", "bo")]
+        return [feed.recommend(Listing.of(snapshot, user, 20, None, {}), None) for user in ("ada", "bo")]
 
     before = asked()
     recommender.observe(future)

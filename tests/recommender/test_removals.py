@@ -1,5 +1,3 @@
-from datetime import timedelta
-
 import polars as pl
 import pytest
 
@@ -7,11 +5,11 @@ import chimein
 from chimein import ChimeinError
 
 
-def everywhere(recommender, user="ada", near=None):
-    """The conversations on every path that leads to one."""
-    found = [*recommender.recommend(user, 10_000), *(recommender.similar(near, 1000) if near else ())]
+def everywhere(recommender, user="ada"):
+    """The conversations on every path that suggests one."""
+    found = [*recommender.recommend(user, 10_000), *recommender.recommend(user, 20, away=True)]
     return {one.conversation_id for one in found} | set(
-        recommender.digest(20, active_within=timedelta(1)).filter(user=user)["conversation_id"]
+        recommender.digest(1000, users=[user], fill=True, joined=True)["conversation_id"]
     )
 
 
@@ -37,10 +35,11 @@ def test_a_deleted_post_is_gone_from_reasons_and_stays_gone(recommender, answere
 
 
 @pytest.mark.parametrize("verb", ["hide", "close"])
-def test_a_withdrawn_conversation_is_on_no_path_until_reopened(recommender, say, verb):
+def test_a_withdrawn_conversation_is_not_suggested_until_reopened(recommender, say, verb):
     getattr(recommender, verb)("early")
-    near, _ = say("bo", "Which telescope?"), say("new", "Which telescope?", conversation_id="early")
-    assert "early" not in everywhere(recommender, near=near) | {
+    near, _ = say("bo", "A dobsonian telescope"), say("new", "Which dobsonian?", conversation_id="early")
+    assert ("early" in [one.conversation_id for one in recommender.similar(near, 1000)]) == (verb == "close")
+    assert "early" not in everywhere(recommender) | {
         *recommender.latest(),
         *recommender.route()["conversation_id"],
     }

@@ -24,8 +24,9 @@ def test_answers_are_the_librarys_before_and_after_a_crash(model_file, tmp_path,
     library = chimein.load(model_file)
     conversation = library.latest(1)[0]
     posts = [new_post(author=author, conversation_id=conversation) for author in ("ada", "bo", "stranger")]
+    posts[1] |= {"accepted": True, "links": ["c9"]}
     library.observe(posts, [{"follower": "ada", "followee": "stranger"}])
-    at = time.time()
+    at, draft = time.time(), "Which telescope shows a nebula?"
 
     def check(service):
         for answer, expected in [
@@ -35,6 +36,16 @@ def test_answers_are_the_librarys_before_and_after_a_crash(model_file, tmp_path,
                 library.audience(conversation, at=at),
             ),
             (service.ask("similar", conversation_id=conversation), library.similar(conversation)),
+            (service.ask("similar", text=draft), library.similar(text=draft)),
+            (
+                service.tell("similar", {"text": draft, "answered": True, "k": 50}),
+                library.similar(text=draft, answered=True, k=50),
+            ),
+            (service.ask("similar", text=draft, solved=True), library.similar(text=draft, solved=True)),
+            (
+                service.ask("recommendations", user="ada", at=at, away=True),
+                library.recommend("ada", at=at, away=True),
+            ),
             ([service.ask("topics")], [library.themes(12)]),
             ([service.ask("profile", user="ada")], [library.profile("ada")]),
         ]:
@@ -111,6 +122,12 @@ def test_every_list_of_conversations_can_be_narrowed(service, route):
         assert ask(channels=["no such channel"]) == []
     assert ids(service.tell(route, query | {"allow": [second]})) == [second]
     assert service.tell(route, query | {"allow": []}) == []
+
+
+@pytest.mark.parametrize("query", [{}, {"conversation_id": "c9", "text": "A comet"}])
+def test_similar_takes_a_conversation_or_a_draft(service, query):
+    for answer in service.http.get("/v1/similar", params=query), service.http.post("/v1/similar", json=query):
+        assert answer.status_code == 422 and "a conversation_id or a text" in answer.json()["error"]
 
 
 def test_times_in_a_query_may_be_numbers(service):
