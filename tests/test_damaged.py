@@ -6,6 +6,7 @@ The files are opened by this module as a program, so that a segmentation fault f
 import faulthandler
 import io
 import json
+import os
 import subprocess
 import sys
 import traceback
@@ -133,11 +134,16 @@ def current_format(kind, contents):
     return file.getvalue()
 
 
-def damaged_files(path):
+def damaged_files(path, only):
+    """With `only`, the damage is to the parts that have one of those names."""
     (kind, version, contents), whole = modelfile.read(path), path.read_bytes()
     write = first_format if version == 1 else current_format
     yield "whole", write(kind, contents)
-    yield from ((label, write(kind, new)) for label, new in damaged(contents))
+    for label, new in damaged(contents):
+        if not only or set(only) & set(label.split()[:2]):
+            yield label, write(kind, new)
+    if only:
+        return
     for at in [*range(0, len(whole), len(whole) // 30), *range(len(whole) - 1, len(whole) - 3000, -97)]:
         yield f"cut at {at}", whole[:at]
         yield f"flipped at {at}", whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :]
@@ -150,6 +156,9 @@ def questions(model):
             model.community,
             lambda: model.words.summary(3),
             lambda: model.latest(topic=0),
+            lambda: model.similar(text="Which telescope shows a zorblat?"),
+            lambda: model.digest(2, users=["ada"]),
+            lambda: model.recommend("bo", 2, away=True),
         )
         for ask in model.audience, model.similar, model.thread:
             yield lambda ask=ask: [ask(name) for name in ["c1", *model.latest(1)]]
@@ -172,10 +181,10 @@ def use(model):
             step()
 
 
-def open_each(original, path):
+def open_each(original, path, only):
     """Print each label before its file is opened, so that the last line names a crash."""
     failures = []
-    for label, content in damaged_files(original):
+    for label, content in damaged_files(original, only):
         print(label, flush=True)
         faulthandler.dump_traceback_later(300, exit=True)  # Time enough to compile.
         path.unlink(missing_ok=True)
@@ -191,6 +200,18 @@ def open_each(original, path):
     sys.exit("\n".join(failures) or None)
 
 
+def survived(original, folder, *only):
+    """The labels of the files that were tried. A damaged name of an encoder is not sought on the hub."""
+    done = subprocess.run(
+        [sys.executable, __file__, original, folder / "damaged.chimein", *only],
+        env=os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(folder / "cache")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, f"{done.stderr}\nThe last file: {done.stdout.splitlines()[-1:]}"
+    return done.stdout.splitlines()
+
+
 @pytest.mark.parametrize("version", [1, modelfile.VERSION])
 @pytest.mark.parametrize("name", MODELS)
 def test_every_kind_of_damage(name, version, tmp_path):
@@ -204,13 +225,22 @@ def test_every_kind_of_damage(name, version, tmp_path):
         model.save(original := tmp_path / "original.chimein")
     if name == "recommender":
         assert chimein.load(original).trained
-    done = subprocess.run(
-        [sys.executable, __file__, original, tmp_path / "damaged.chimein"], capture_output=True, text=True
-    )
-    assert done.returncode == 0, f"{done.stderr}\nThe last file: {done.stdout.splitlines()[-1:]}"
+    labels = survived(original, tmp_path)
+    if name == "recommender" and version > 1:
+        parts = {"word_vectors", "vectors", "openings", "factors", "factor_rows", "draw", "interest_ranker"}
+        assert parts <= {label.split()[1] for label in labels if label.startswith("state ")}
+
+
+def test_damage_to_what_a_pretrained_encoder_adds(tmp_path):
+    from tests.vectors.encoders import write_encoder  # Not on the path when this runs as a program.
+
+    write_encoder(tmp_path / "tiny")
+    model = Recommender(topics=3, encoder=tmp_path / "tiny").fit(simulate(100).community)
+    model.save(original := tmp_path / "original.chimein")
+    assert "state pretrained width = -1" in survived(original, tmp_path, "encoder", "pretrained", "openings")
 
 
 if __name__ == "__main__":
     faulthandler.enable()
     warnings.simplefilter("ignore", RuntimeWarning)
-    open_each(*map(Path, sys.argv[1:]))
+    open_each(*map(Path, sys.argv[1:3]), sys.argv[3:])
