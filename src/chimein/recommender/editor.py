@@ -79,10 +79,8 @@ class Editor:
     def forget(self, user: str) -> None:
         with self._changing() as removals:
             # The mutes go with their id, so what those kept from members is dismissed in their place.
-            index, members = (
-                self.writer.index,
-                {one for pair in removals.muted | removals.blocked for one in pair},
-            )
+            index = self.writer.index
+            members = {one for pair in removals.muted | removals.blocked for one in pair}
             own = index.by_author[index.members.find(user)]
             threads = index.posts["conversation"][own]
             started = [

@@ -173,8 +173,6 @@ def _is_fresh(index: IndexView, rules: _Rules, member: int) -> bool:
 @step
 def _has_joined(index: IndexView, member: int, conversation: int) -> bool:
     always = just_before(np.inf, 0)
-    own, thread = (
-        timeline(index.by_author, member, always),
-        timeline(index.by_conversation, conversation, always),
-    )
+    own = timeline(index.by_author, member, always)
+    thread = timeline(index.by_conversation, conversation, always)
     return last_own(own, thread) != NOBODY

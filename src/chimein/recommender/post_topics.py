@@ -59,12 +59,10 @@ class PostTopics:
 
     def following(self, documents: DocumentTerms) -> "PostTopics":
         """Those of a later version of the index."""
-        index, inferencer, topics, modes = (
-            documents.index,
-            self.inferencer.caught_up(),
-            self.topics,
-            self.modes,
-        )
+        index = documents.index
+        inferencer = self.inferencer.caught_up()
+        topics = self.topics
+        modes = self.modes
         if index.log is not self.index.log:
             return self.of(documents, inferencer.words)
         rows = np.arange(len(topics), len(index.rows), dtype=np.int32)

@@ -77,10 +77,8 @@ class Person:
             return follows
         work = Workspace.of(own=OWN_POSTS, friends=FRIENDS_POSTS)
         gather(index.view, self.member, ALWAYS, work)
-        rows, followees = (
-            work.rows[work.sizes[OWN] : work.sizes.sum()],
-            index.follows.records.array["followee"],
-        )
+        rows = work.rows[work.sizes[OWN] : work.sizes.sum()]
+        followees = index.follows.records.array["followee"]
         heard = np.setdiff1d(followees[follows], muted_by(self.snapshot.exclusions, self.member))
         return rows[np.isin(index.posts["author"][rows], heard)]
 

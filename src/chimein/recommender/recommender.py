@@ -181,10 +181,8 @@ class Recommender(Model[Editor]):
         `sent` is one or more earlier routes. Their pairs are not repeated, and count toward `k`. They count
         toward `per_person` too, until their `invited_at` is older than `active_within`.
         """
-        users, scope = (
-            clean_ids(() if exclude_users is None else exclude_users),
-            checked_filters(scope, Scope),
-        )
+        users = clean_ids(() if exclude_users is None else exclude_users)
+        scope = checked_filters(scope, Scope)
         request = routing.RouteRequest(k, per_person, at, active_within, sent, users, scope)
         return routing.route(self._snapshot, request)
 

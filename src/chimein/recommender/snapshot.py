@@ -47,10 +47,8 @@ class Fitted(NamedTuple):
 
     @classmethod
     def from_contents(cls, contents: Contents, index: Index) -> "Fitted":
-        words, personal = (
-            WordModel.from_contents(contents["words"]),
-            Parameters.from_contents(contents["personal"]),
-        )
+        words = WordModel.from_contents(contents["words"])
+        personal = Parameters.from_contents(contents["personal"])
         verify(words.modes == MODES, "it has the wrong number of modes")
         feed, audience = (
             Ranker.from_contents(contents[f"{kind}_ranker"]) for kind in ("conversation", "member")

@@ -121,11 +121,9 @@ def is_closed(
     """By `close`, or by its first or latest post. Removing that post does not open it."""
     if contains(exclusions.closed, conversation):
         return True
-    posts, thread, removed = (
-        threads.items,
-        timeline(threads, conversation, moment),
-        timeline(withheld, conversation, moment),
-    )
+    posts = threads.items
+    thread = timeline(threads, conversation, moment)
+    removed = timeline(withheld, conversation, moment)
     closed = posts[row_at(thread, 0)].closed or posts[latest_row(thread, 0)].closed
     if removed.length and not closed:
         last = posts[latest_row(removed, 0)]

@@ -164,10 +164,8 @@ def length_of(table: Floats, row: int) -> float:
 
 @kernel
 def _summed(terms: WeightedTerms, directions: Bytes, scales: Floats, average: Floats) -> Bytes:
-    vectors, one = (
-        np.zeros((len(terms.offsets) - 1, DIMENSIONS), np.int8),
-        np.empty((1, DIMENSIONS), np.float32),
-    )
+    vectors = np.zeros((len(terms.offsets) - 1, DIMENSIONS), np.int8)
+    one = np.empty((1, DIMENSIONS), np.float32)
     for post in range(len(vectors)):
         for column in range(0, DIMENSIONS, WIDTH):
             part = repeat(0)

@@ -135,11 +135,9 @@ def weighted(tokens: Records, ids: Ints, offsets: Longs, phrases: Ints, rarity: 
     room = min(len(ids), posts * MOST_TERMS)
     out = WeightedTerms(np.empty(room, TERM), np.empty(room, np.int32), np.zeros(posts + 1, np.int64))
     keys, places = np.empty(4 * longest, np.int32), np.empty(4 * longest, np.int32)
-    pasted, distinct, counts = (
-        np.empty(longest, np.bool_),
-        np.empty(longest, np.int32),
-        np.empty((longest, 2)),
-    )
+    pasted = np.empty(longest, np.bool_)
+    distinct = np.empty(longest, np.int32)
+    counts = np.empty((longest, 2))
     weights, end = np.empty(longest), 0
     for post in range(posts):
         text = ids[offsets[post] : offsets[post + 1]]

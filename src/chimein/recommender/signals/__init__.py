@@ -62,11 +62,9 @@ def _describe(
     for i in range(len(queries)):
         if offsets[i] == offsets[i + 1]:
             continue
-        member, now, moment = (
-            queries[i].member,
-            queries[i].now,
-            just_before(queries[i].time, queries[i].order),
-        )
+        member = queries[i].member
+        now = queries[i].now
+        moment = just_before(queries[i].time, queries[i].order)
         shared = signals.rows[offsets[i]]
         everything, written = timeline(index.everything, 0, moment), timeline(index.by_author, member, moment)
         describe_community(shared, everything, now)

@@ -72,10 +72,8 @@ class SubjectProfile(NamedTuple):
 
     @classmethod
     def empty(cls, factors: int) -> "SubjectProfile":
-        state, (keys, places) = (
-            np.array([(0, 0, False, 0, 0, math.nan, 0, NOBODY)], STATE),
-            np.empty((2, 512), np.int32),
-        )
+        state = np.array([(0, 0, False, 0, 0, math.nan, 0, NOBODY)], STATE)
+        keys, places = np.empty((2, 512), np.int32)
         rows = padded(1, DIMENSIONS), padded(1, factors), np.empty(5), np.empty(5)
         return cls(
             state,
@@ -90,10 +88,8 @@ class SubjectProfile(NamedTuple):
 
 def centre_of(snapshot: SnapshotView, member: int) -> Bytes:
     """[1, DIMENSIONS]: the middle of a member's subjects and their friends'; zeros if none is known."""
-    profile, model = (
-        SubjectProfile.empty(snapshot.factors.shape[1]),
-        Workspace.of(OWN_POSTS, FRIENDS_POSTS, TERMS),
-    )
+    profile = SubjectProfile.empty(snapshot.factors.shape[1])
+    model = Workspace.of(OWN_POSTS, FRIENDS_POSTS, TERMS)
     _centre(snapshot, member, model, profile)
     return quantised(profile.friends)
 
@@ -205,19 +201,13 @@ def _compare(snapshot: SnapshotView, opening: int, visits: Records, sums: Double
     for i in range(len(visits)):
         visit = visits[i]
         if visit.conversation != conversation:
-            first, theirs = (
-                cosine(vectors, opening, vectors, visit.opening),
-                cosine(vectors, opening, vectors, visit.post),
-            )
+            first = cosine(vectors, opening, vectors, visit.opening)
+            theirs = cosine(vectors, opening, vectors, visit.post)
             weight += visit.weight
-            by_opening, by_post = (
-                by_opening + visit.weight * _kernel(first),
-                by_post + visit.weight * _kernel(theirs),
-            )
-            opening_cosines, post_cosines = (
-                opening_cosines + visit.weight * first,
-                post_cosines + visit.weight * theirs,
-            )
+            by_opening += visit.weight * _kernel(first)
+            by_post += visit.weight * _kernel(theirs)
+            opening_cosines += visit.weight * first
+            post_cosines += visit.weight * theirs
             if sentences.shape[1] and min(slot, visit.slot) != NOBODY:
                 by_sentence += visit.weight * _kernel(cosine(sentences, slot, sentences, visit.slot))
             if first > closest:
