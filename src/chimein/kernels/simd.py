@@ -13,7 +13,6 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
@@ -194,7 +193,7 @@ def _load_bytes(builder: Any, table: Any, row: Any, column: Any) -> Any:
 def _dot(builder: Any, left: Any, i: Any, right: Any, j: Any, column: Any) -> Any:
     products = builder.mul(*(_bytes_at(builder, *row, column, DOT_WIDTH) for row in ((left, i), (right, j))))
     kind, name = ir.FunctionType(_INT, [products.type]), f"llvm.vector.reduce.add.v{DOT_WIDTH}i32"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [products])
+    return builder.call(builder.module.declare_intrinsic(name, fnty=kind), [products])
 
 
 @_instructions(bit_count, types.int64, types.uint64)
