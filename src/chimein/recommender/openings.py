@@ -114,7 +114,8 @@ class Openings:
     ) -> "Openings":
         rows = contents["rows"].checked(np.int32, None, within=range(len(index.rows)))
         width = pretrained.width if pretrained else 0
-        verify(len(contents["slots"]) <= len(index.conversations), "an array is cut")
+        last = index.posts["conversation"][rows.array].max(initial=NOBODY)
+        verify(last < len(contents["slots"]) <= len(index.conversations), "an array is cut")
         return cls(
             index,
             pretrained,

@@ -121,7 +121,9 @@ class Case:
             return None
         index, vectors = snapshot.index, snapshot.vectors
         conversation = int(index.posts["conversation"][own])
-        first = int((firsts := index.by_conversation.between(conversation, 0, 1))[0])
+        if not len(firsts := index.by_conversation.between(conversation, 0, 1)):  # In a damaged file.
+            return None
+        first = int(firsts[0])
         likeness = cosine(vectors.vectors.array, first, vectors.vectors.array, self.opening)
         if (
             likeness < _ALIKE
