@@ -9,7 +9,7 @@ import typer
 from chimein.cli.models import open_recommender
 from chimein.cli.options import Allow, At, Channels, Count, Exclude, ExcludeChannels, ModelFile, moment
 from chimein.cli.output import AsJson, OutputFile, show, tell
-from chimein.cli.recommending import id_of, read_sent, show_conversations, titled
+from chimein.cli.recommending import members_named, read_sent, show_conversations, titled
 from chimein.errors import require
 
 ConversationId = Annotated[str, typer.Argument(metavar="CONVERSATION", help="A conversation's id.")]
@@ -64,7 +64,7 @@ def route(
         at=moment(at),
         active_within=timedelta(days),
         sent=read_sent(sent),
-        exclude_users=[id_of(recommender, user) for user in exclude_users or ()],
+        exclude_users=members_named(recommender, exclude_users or ()),
         channels=channels,
         exclude_channels=exclude_channels,
         allow=allow,

@@ -103,9 +103,10 @@ def digest(
 ) -> None:
     """For every recently active member, the last week's conversations that suit them."""
     filters, recommender = _filters(locals()), open_recommender(model)
+    users = members_named(recommender, users) if users else None
     table = recommender.digest(
         k,
-        users=[id_of(recommender, user) for user in users] if users else None,
+        users=users,
         fill=fill,
         at=moment(at),
         active_within=timedelta(days),
@@ -165,6 +166,15 @@ def id_of(recommender: "Recommender", user: str) -> str:
     named = [one.user for one in near if one.name.lower() == user.lstrip("@").lower()]
     require(len(named) <= 1, f"several members are called {user}; give an id: {', '.join(named[:10])}")
     return named[0] if named else user
+
+
+def members_named(recommender: "Recommender", names: Sequence[str]) -> list[str]:
+    """Their ids, with a word about any that may be mistyped."""
+    users = [id_of(recommender, name) for name in names]
+    for user in users:
+        if [one.user for one in recommender.members(user, 1)] != [user]:
+            tell(f"{user} has no posts here.")
+    return users
 
 
 def _filters(given: dict[str, Any]) -> "Filters":

@@ -17,7 +17,7 @@ from chimein.ids import NOBODY, Ids
 from chimein.index.follows import Follows
 from chimein.index.timelines import Timelines, TimelinesView, just_before, row_at, timeline
 from chimein.kernels import Ints, Longs, Records, record, step
-from chimein.storage.arrays import Column, Contents, Ragged, verify_fields, verify_times
+from chimein.storage.arrays import Column, Contents, Ragged, first_places, verify_fields, verify_times
 from chimein.text import Tokens
 
 SHOWN, HIDDEN, REMOVED = range(3)
@@ -148,6 +148,11 @@ class Index:
         """One text field of `post(row)`, at a part of the cost."""
         value: str | None = self.log.field(self.posts["entry"][row], name)
         return value
+
+    def latest_conversations(self, posts: int) -> Ints:
+        """Those of the latest `posts` posts, the last to be active first."""
+        found = self.posts["conversation"][self.everything.latest(0, posts)[::-1]]
+        return np.asarray(found[first_places(found)])
 
     def wording(self, row: int) -> str:
         """A post's title, if it has one, and its text."""

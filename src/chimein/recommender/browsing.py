@@ -1,5 +1,7 @@
 """Conversations and members as a person would look them up."""
 
+import re
+
 import numpy as np
 
 from chimein.errors import require
@@ -22,6 +24,8 @@ PROFILE_POSTS = 200
 BROWSED_POSTS = 50_000
 """How far back `members` and `latest` look."""
 _MOST_SUMMARIES = 2_000
+_HEADING = re.compile(r"\A[#* ]*\w{1,15}(?: \w{1,15}){0,2}[:* ]*\r?\n\s*(?=\w)")
+"""A first line such as "Issue Summary", which a template put there."""
 
 
 def conversation(snapshot: Snapshot, conversation_id: str) -> Conversation:
@@ -62,7 +66,8 @@ def opening_excerpt(snapshot: Snapshot, conversation_id: str) -> str:
     (row,) = index.by_conversation.between(shown_conversation(index, conversation_id), 0, 1)
     text = (index.field(row, "text") or "").strip()
     head, _, rest = text.replace("\r\n", "\n").partition("\n\n")
-    return excerpt(rest if rest.strip() and " ".join(head.split()) == title else text)
+    text = rest if rest.strip() and " ".join(head.split()) == title else text
+    return excerpt(_HEADING.sub("", text.strip()))
 
 
 def _own_title(index: Index, conversation: int, row: int, post: Post) -> str | None:
@@ -140,8 +145,7 @@ def members(snapshot: Snapshot, query: str, k: int) -> list[Member]:
 
 def latest(snapshot: Snapshot, k: int, topic: int | None, scope: Scope) -> list[str]:
     index, criteria = snapshot.index, criteria_of(snapshot.index, k, scope)
-    recent = index.posts["conversation"][index.everything.latest(0, BROWSED_POSTS)[::-1]]
-    recent = recent[first_places(recent)]
+    recent = index.latest_conversations(BROWSED_POSTS)
     if topic is not None:
         recent = recent[
             snapshot.topics.topics.array[index.by_conversation.firsts(recent)].argmax(axis=1) == topic

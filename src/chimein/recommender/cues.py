@@ -60,6 +60,7 @@ TROUBLE = _words(
     errors?|exception|traceback|segfaults?|fail(?:s|ed|ing|ure)?|crash(?:es|ed|ing)?|hangs|freezes
     broken|breaks|problems?|trouble|issue|bug|stuck|struggling|wrong
     incorrect(?:ly)?|strange|weird|unexpected|odd|ignored
+    (?:is|are|stays?|comes? up) (?:blank|empty|missing)|(?:shows?|does|returns?) nothing|nothing happens
     no (?:puedo|funciona|consigo)|não (?:consigo|funciona)|problema|erro|errore|non (?:riesco|funziona)
     erreur|problème|ne (?:fonctionne|marche) (?:pas|plus)|n'arrive pas|fehler(?:meldung)?
     (?:funktioniert|geht) nicht
@@ -101,7 +102,7 @@ ANNOUNCING = _words(
     (?:pleased|happy|proud|excited|glad|thrilled|like) to (?:announce|share|present|introduce)|announcing
     (?:is|are) now (?:available|live|open|out)|(?:just|been) (?:released|published|launched|uploaded)|heads.up
     release notes|call for (?:papers|proposals|speakers)|we(?:'re| are) hiring|save the date
-    scheduled maintenance
+    scheduled maintenance|will be (?:down|offline|unavailable|read.only|closed)
     (?:i|we)(?:'ve| have)? (?:just )?(?:made|wrote|built|released) (?:this|a little|a small)|join us
     (?:want|wanted) to share
     (?:this is an?|an) (?:automat\w+|system.generated) (?:message|summary|notification|reply|post)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from chimein.ids import NOBODY
-from chimein.index import IndexView, just_before, latest_row, opening_of, row_at, time_at, timeline
-from chimein.kernels import Ints, Longs, Records, inlined, record, step
+from chimein.index import Index, IndexView, just_before, latest_row, opening_of, row_at, time_at, timeline
+from chimein.kernels import Ints, Longs, Records, inlined, kernel, record, step
 from chimein.personal import DocumentTermsView
 from chimein.recommender.duplicates import PASSAGE, SKETCH, draw_sketch, likeness, may_be_copies
 from chimein.recommender.snapshot import Snapshot
@@ -18,6 +18,8 @@ ALIKE_FROM_STRANGERS = 0.5
 """The same, if both are from strangers: starters whom nobody has answered."""
 SAME, LIVELY = 0.9, 2
 """From this likeness, anybody's are copies, until so many people have joined each conversation."""
+POSTS_PER_ANSWER = 8
+"""With this many, a starter is seldom answered. A moderator's "Please stop" must not let a flood through."""
 FRESH_SECONDS = 7 * 86_400
 FOUNDING_SECONDS = 86_400
 """Those who posted on a community's first day are never fresh: there was nobody else."""
@@ -49,6 +51,33 @@ def survivors(snapshot: Snapshot, ranked: Ints, k: int, member: int = NOBODY) ->
     return kept["place"][: _keep(index.view, snapshot.documents.view, rules, ranked, kept, sketches)]
 
 
+def answerers(index: Index, members: Ints) -> Ints:
+    """Those of `members` who have lately answered another, other than in a ring of fresh accounts."""
+    rules = _Rules(NOBODY, index.newest - FRESH_SECONDS, PASSAGE)
+    return _answerers(index.view, rules, members)
+
+
+@kernel
+def _answerers(index: IndexView, rules: _Rules, members: Ints) -> Ints:
+    kept, count = np.empty_like(members), 0
+    for member in members:
+        kept[count] = member
+        count += _has_answered(index, rules, member)
+    return kept[:count]
+
+
+@step
+def _has_answered(index: IndexView, rules: _Rules, member: int) -> bool:
+    own = timeline(index.by_author, member, just_before(np.inf, 0))
+    for back in range(min(own.length, _POSTS_READ)):
+        row = latest_row(own, back)
+        post = index.posts[row]
+        starter = index.posts[opening_of(index, post.conversation)].author
+        if starter != member and (_counts(index, rules, row) or not _is_fresh(index, rules, starter)):
+            return True
+    return False
+
+
 @step
 def _keep(
     index: IndexView,
@@ -76,11 +105,14 @@ def _keep(
 
 @inlined
 def _has_had_a_place(index: IndexView, rules: _Rules, kept: Records, count: int) -> bool:
-    """Whether the starter of `kept[count]` is unanswered, and started one before it."""
-    new = kept[count]
+    """Whether the starter of `kept[count]` started one before it, and is never or seldom answered."""
+    new, always = kept[count], just_before(np.inf, 0)
     for i in range(count if new.starter != NOBODY else 0):
         if kept[i].starter == new.starter:
-            return _people(index, rules, new.starter, new.conversation) == _STRANGER
+            people = _people(index, rules, new.starter, new.conversation)
+            answers = timeline(index.by_recipient, new.starter, always).length
+            seldom = POSTS_PER_ANSWER * answers <= timeline(index.by_author, new.starter, always).length
+            return people == _STRANGER or (people == 0 and seldom)
     return False
 
 

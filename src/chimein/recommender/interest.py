@@ -1,19 +1,20 @@
 """Of the conversations that a member has not seen, those that are for them."""
 
 import math
+from functools import cache
 
 import numpy as np
 
-from chimein.index import Moment
-from chimein.kernels import Doubles, Floats, Ints
+from chimein.index import Index, Moment
+from chimein.kernels import Doubles, Ints, Longs
 from chimein.recommender.listing import Listing
 from chimein.recommender.openings import Point
+from chimein.recommender.questions import is_emptied
 from chimein.recommender.ranker import IMPERSONAL, Ranker
 from chimein.recommender.reasons import Case, Person, why_join
 from chimein.recommender.results import Recommendation
-from chimein.recommender.signals import describe
+from chimein.recommender.signals import Signals, describe
 from chimein.recommender.signals.subjects import centre_of
-from chimein.recommender.snapshot import Snapshot
 from chimein.recommender.visibility import visible
 from chimein.storage.arrays import first_places
 
@@ -26,32 +27,53 @@ _USUAL, _USUAL_REACH = 32, 500
 
 
 def matches(listing: Listing, fill: bool) -> list[Recommendation]:
-    """Without `fill`, only strong matches that have a personal reason."""
+    """Strong matches that have a personal reason; with `fill`, and the best of the rest up to `k`."""
     snapshot, found = listing.snapshot, listing.candidates()
     if not len(found) or not (fill or listing.personalised):
         return []
-    found, ranker = with_nearest(listing, found), snapshot.fitted.interest_ranker
-    asked = found if fill else np.append(found, _usual(snapshot))
+    found, ranker, index = with_nearest(listing, found), snapshot.fitted.interest_ranker, snapshot.index
+    asked = np.append(found, _usual(index))
     signals = describe(snapshot.view, listing.query, np.array([0, len(asked)]), asked)
-    scores, openings = ranker.scores(signals.values), snapshot.index.by_conversation.firsts(found)
-    person = Person(snapshot, listing.member, lasting=True)
-    reasons: dict[int, tuple[str, ...]] = {}
-    places = np.arange(len(found))
-    if not fill:
-        fit = _personal_part(ranker, signals.values)
-        usual = fit[len(found) :][signals.rows["joined"][len(found) :] == 0]
-        places = np.flatnonzero(fit[: len(found)] - usual.sum() / (len(usual) + 1) >= STRONG)
-    credit = ranker.contributions(signals.values, np.arange(len(found)))
-    while True:
-        best = places[listing.best(found[places], scores[places])].tolist()
-        for i in set(best) - reasons.keys():
-            case = Case(person, openings[i], signals.rows[i], signals.evidence[i])
-            reasons[i] = why_join(case, credit[i], personal=not fill)
-        if all(reasons[i] for i in best):
-            break
-        places = np.setdiff1d(places, [i for i in best if not reasons[i]])
-    names, known = snapshot.index.conversations, listing.personalised
-    return [Recommendation(names[found[i]], float(scores[i]), reasons[i], known) for i in best]
+    scores, credit = (
+        ranker.scores(signals.values),
+        ranker.contributions(signals.values, np.arange(len(found))),
+    )
+    person, openings = Person(snapshot, listing.member, lasting=True), index.by_conversation.firsts(found)
+
+    @cache
+    def reasons(i: int, personal: bool) -> tuple[str, ...]:
+        case = Case(person, openings[i], signals.rows[i], signals.evidence[i])
+        return () if is_emptied(index, found[i]) else why_join(case, credit[i], personal=personal)
+
+    def chosen(places: Longs, order: Doubles, personal: bool) -> list[int]:
+        """Reasons are slow, so only those of the best are sought, until all of the best have one."""
+        while True:
+            best: list[int] = places[listing.best(found[places], order[places])].tolist()
+            if not (unfit := [i for i in best if not reasons(i, personal)]):
+                return best
+            places = np.setdiff1d(places, unfit)
+
+    best = chosen(_strong(ranker, signals, len(found)), scores, True)
+    if fill and FIRST:
+        best = chosen(
+            np.arange(len(found)), scores + 1e6 * np.isin(np.arange(len(asked)), best[:FIRST]), False
+        )
+        best.sort(key=lambda i: -scores[i])
+    elif fill:
+        best = chosen(np.arange(len(found)), scores, False)
+    names, known = index.conversations, listing.personalised
+    return [Recommendation(names[found[i]], float(scores[i]), reasons(i, not fill), known) for i in best]
+
+
+FIRST = 0
+
+
+def _strong(ranker: Ranker, signals: Signals, candidates: int) -> Longs:
+    """The places of the strong matches. The rows of `signals` after the candidates' are the usual ones."""
+    personal = Ranker({name: weight for name, weight in ranker.rule.items() if name not in IMPERSONAL})
+    fit = personal.scores(signals.values)
+    usual = fit[candidates:][signals.rows["joined"][candidates:] == 0]
+    return np.flatnonzero(fit[:candidates] - usual.sum() / (len(usual) + 1) >= STRONG)
 
 
 def with_nearest(listing: Listing, found: Ints) -> Ints:
@@ -71,15 +93,7 @@ def with_nearest(listing: Listing, found: Ints) -> Ints:
     return both[first_places(both)]
 
 
-def _usual(snapshot: Snapshot) -> Ints:
+def _usual(index: Index) -> Ints:
     """Some conversations of late, whatever the filters."""
-    index = snapshot.index
-    latest = index.posts["conversation"][index.everything.latest(0, 4 * _USUAL_REACH)[::-1]]
-    latest = latest[first_places(latest)][:_USUAL_REACH]
-    return np.asarray(latest[:: len(latest) // _USUAL + 1])
-
-
-def _personal_part(ranker: Ranker, values: Floats) -> Doubles:
-    return Ranker({name: weight for name, weight in ranker.rule.items() if name not in IMPERSONAL}).scores(
-        values
-    )
+    latest = index.latest_conversations(4 * _USUAL_REACH)[:_USUAL_REACH]
+    return latest[:: len(latest) // _USUAL + 1]

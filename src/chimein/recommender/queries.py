@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
@@ -82,7 +83,7 @@ def clean_ids(given: Iterable[object] | int) -> list[str]:
 
 
 def criteria_of(index: Index, k: int, filters: Mapping[str, Any]) -> Criteria:
-    require(k >= 0, f"k must be 0 or more, not {k}")
+    require(isinstance(k, Integral) and k >= 0, f"k must be a whole number, 0 or more, not {k!r}")
     since, channels, allow = filters.get("active_since"), filters.get("channels"), filters.get("allow")
     return Criteria(
         latest=max(LATEST, min(2 * int(k), len(index.conversations))),

@@ -16,7 +16,6 @@ from chimein.recommender.batches import posts_since
 from chimein.recommender.queries import Scope, criteria_of, query_at
 from chimein.recommender.snapshot import Snapshot
 from chimein.recommender.visibility import visible
-from chimein.storage.arrays import first_places
 from chimein.text.tokens import normalise
 
 _STUDIED_POSTS = 20_000
@@ -41,6 +40,15 @@ def waiting(snapshot: Snapshot, since: float, at: Time | None, scope: Scope) -> 
     started = index.posts["micros"][index.by_conversation.firsts(np.array(asked, np.int32))].tolist()
     ordered = sorted(zip(started, map(index.conversations.__getitem__, asked), asked, strict=True))
     return np.array([number for *_, number in ordered], np.int32)
+
+
+def is_emptied(index: Index, conversation: int) -> bool:
+    """Whether the opening post says only that it is gone, as "(post deleted by author)" does."""
+    (row,) = index.by_conversation.between(conversation, 0, 1).tolist()
+    body = (index.field(row, "text") or "").strip()
+    return (
+        len(body) <= _EARLY and any(map(str.isalpha, body)) and bool(cues.EMPTIED.fullmatch(normalise(body)))
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +101,7 @@ class Judge:
     @cached_property
     def _openings(self) -> Ints:
         index = self.index
-        recent = index.posts["conversation"][index.everything.latest(0, _STUDIED_POSTS)[::-1]]
-        rows = index.by_conversation.firsts(recent[first_places(recent)])
+        rows = index.by_conversation.firsts(index.latest_conversations(_STUDIED_POSTS))
         return np.asarray(rows[~index.posts["bot"][rows] & ~index.posts["reply"][rows]][:_STUDIED_OPENINGS])
 
     @cached_property
@@ -125,7 +132,8 @@ def _asking(title: str, body: str) -> float:
     signs: float = min(len(set(cues.SELLING.findall(text))), 3) + min(len(set(cues.PITCH.findall(text))), 3)
     if signs:
         signs += bool(cues.LINK.search(body)) + ("!" in text) / 2 - 1.5 * personal - troubled
-        score -= 2 * signs if signs >= 2 else 0
+        selling = cues.PITCH.search(text) or not marked or signs > 2  # One may ask about a price.
+        score -= 2 * signs if signs >= 2 and selling else 0
     score -= 2.5 * bool(cues.ANNOUNCING.search(text)) * (0.5 if personal and (marked or troubled) else 1)
     if cues.HEADLINE.search(headline) and not (
         troubled or cues.REQUEST.search(cues.HEADLINE.sub("", headline))

@@ -111,7 +111,6 @@ class Case:
         self.subject_told = bool(words)
         return ", ".join(words)
 
-    @cached_property
     def precedent(self) -> tuple[str, str] | None:
         """What the member did in an earlier conversation that is plainly like this one, and its title."""
         snapshot, own = self.person.snapshot, int(self.evidence["precedent"])
@@ -204,8 +203,8 @@ def _saying(template: str, detail: Callable[[Case], str | None]) -> Callable[[Ca
 
 
 def _your_subject(case: Case) -> str | None:
-    if case.precedent:
-        return "like '{1}', which you {0}".format(*case.precedent)
+    if precedent := case.precedent():
+        return "like '{1}', which you {0}".format(*precedent)
     if words := case.words(case.person.rows):
         return f"close to what you write about: {words}"
     words = case.words(case.person.openings)
@@ -213,8 +212,8 @@ def _your_subject(case: Case) -> str | None:
 
 
 def _their_subject(case: Case) -> str | None:
-    if case.precedent:
-        return "{} '{}'".format(*case.precedent)
+    if precedent := case.precedent():
+        return "{} '{}'".format(*precedent)
     if words := case.words(case.person.rows):
         return f"writes about {words}"
     words = case.words(case.person.openings)
@@ -259,7 +258,8 @@ def _usual_channel(case: Case) -> str | None:
 class Reasons:
     """Each reason is some signals and a way to tell them. Of two that say much the same, the earlier is told.
 
-    The first always holds, so it fills a silence; and it says the least, so it is told last.
+    The first always holds, so it fills a silence; and it says the least, so it is told last. The last
+    says little more.
     """
 
     def __init__(self, *reasons: tuple[Sequence[str], Callable[[Case], str | None]]) -> None:
@@ -269,11 +269,14 @@ class Reasons:
             self._signals[[SIGNALS.index(name) for name in signals], reason] = 1
 
     def __call__(self, case: Case, contributions: Doubles, *, personal: bool = False) -> tuple[str, ...]:
-        """With `personal`, the first reason cannot stand alone, so there may be none."""
+        """With `personal`, the first and the last reason cannot stand alone, so there may be none."""
         credit = (contributions @ self._signals).tolist()
-        true = [(credit[i], tell(case)) for i, tell in enumerate(self._tellers) if i and credit[i] >= NOTABLE]
-        told = [text for _, text in sorted(true, key=lambda reason: -reason[0]) if text]
-        if (credit[0] >= NOTABLE if told else not personal) and (text := self._tellers[0](case)):
+        notable = [i for i in range(1, len(credit)) if credit[i] >= NOTABLE]
+        true = {i: text for i in notable if (text := self._tellers[i](case))}
+        if personal and not true.keys() - {len(credit) - 1}:
+            return ()
+        told = [true[i] for i in sorted(true, key=lambda i: -credit[i])]
+        if (credit[0] >= NOTABLE or not told) and (text := self._tellers[0](case)):
             told.append(text)
         return tuple(told[:MOST])
 

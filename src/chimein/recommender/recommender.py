@@ -139,7 +139,9 @@ class Recommender(Model[Editor]):
             else similarity.Asked.draft(snapshot, text)
         )
         criteria = criteria._replace(closed=True, answered=bool(answered))
-        return similarity.similar(snapshot, similarity.Request(asked, k, criteria, solved))
+        return similarity.similar(
+            snapshot, similarity.Request(asked, min(k, len(snapshot.index.conversations)), criteria, solved)
+        )
 
     def digest(
         self,

@@ -17,7 +17,7 @@ from chimein.index import (
     row_at,
     timeline,
 )
-from chimein.kernels import EMPTY, Doubles, Ints, Longs, Records, kernel, record, slot_of, step
+from chimein.kernels import EMPTY, Doubles, Flags, Ints, Longs, Records, kernel, record, slot_of, step
 from chimein.recommender.openings import OpeningsView, Point
 from chimein.recommender.post_vectors import PostVectorsView
 from chimein.vectors import cosine, places_of
@@ -175,6 +175,14 @@ def describe_order(rows: Records, order: Longs) -> None:
     rows["text_rank"][order] = np.log1p(np.arange(len(rows)) / 3)
     support = np.maximum(by_text / (0.6 * by_text.max(initial=1e-9)), rows["votes"] / 0.7)
     rows["recent_links"] *= np.clip(support, 0, 1)
+
+
+def has_something_in_common(rows: Records) -> Flags:
+    return np.asarray(
+        (rows["coverage"] > 0)
+        | (np.maximum(rows["opening_vector"], rows["encoder"]) > 0.4)
+        | (rows["votes"] > 1)
+    )
 
 
 def log_odds(rows: Records, *, pretrained: bool) -> Doubles:

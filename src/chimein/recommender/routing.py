@@ -12,19 +12,16 @@ from chimein import parallel
 from chimein.errors import require
 from chimein.events.parsing import Time, to_seconds
 from chimein.events.schema import TIME
-from chimein.ids import NOBODY
 from chimein.index import Index, Moment
 from chimein.kernels import Ints
 from chimein.progress import track
 from chimein.recommender import audience, browsing, questions
 from chimein.recommender.batches import ANSWERS, answer_row, sent_rows, time_before
-from chimein.recommender.floods import survivors
+from chimein.recommender.floods import answerers, survivors
 from chimein.recommender.queries import Scope, conversations_named
 from chimein.recommender.snapshot import Snapshot
-from chimein.storage.arrays import first_places
 
 MOST_CANDIDATES = 500
-_LATEST_POSTS = 2_000
 GONE_AFTER = timedelta(days=60)
 """Nobody who has been silent for longer is invited, unless `active_within` is longer still."""
 
@@ -54,7 +51,6 @@ def route(snapshot: Snapshot, request: RouteRequest) -> pl.DataFrame:
     index, at = snapshot.index, request.at
     since = time_before(index, at, request.active_within)
     invited = _earlier(index, request.sent, since)
-    invited.load.update(dict.fromkeys([*request.exclude_users, *_flooders(snapshot)], request.per_person))
     waiting = questions.waiting(snapshot, since, at, request.scope)
     # What was sent already keeps its place, or each run could send another part of a flood.
     order = np.argsort([not invited.to[number] for number in waiting.tolist()], kind="stable")
@@ -76,15 +72,17 @@ def _choose(
     index, k, per_person = snapshot.index, request.k, request.per_person
     # Later conversations need more candidates, since the likeliest members reach their caps.
     depth = min(2 * k + len(numbers) * k // per_person, MOST_CANDIDATES)
-    depth += min(len(invited.load), _LATEST_POSTS)
+    barred = set(request.exclude_users)
+    depth += min(len(invited.load) + len(barred), MOST_CANDIDATES)
     lately = Moment(time_before(index, request.at, max(GONE_AFTER, request.active_within)), 0)
 
     def free(number: int, members: Ints) -> Iterator[int]:
-        for member in members.tolist():
+        for member in _answerers(index, members).tolist():
             user = index.members[member]
             if (
                 invited.load[user] < per_person
                 and user not in invited.to[number]
+                and user not in barred
                 and index.by_author.count(member) > index.by_author.count(member, lately)
             ):
                 invited.load[user] += 1
@@ -101,14 +99,13 @@ def _choose(
     return chosen
 
 
-def _flooders(snapshot: Snapshot) -> list[str]:
-    """The unanswered starters of the latest floods. As the last to post, they would look likely to answer."""
-    index = snapshot.index
-    latest = index.posts["conversation"][index.everything.latest(0, _LATEST_POSTS)]
-    latest = latest[first_places(latest)]
-    dropped = np.delete(latest, survivors(snapshot, latest, len(latest)))
-    starters = set(index.posts["author"][index.by_conversation.firsts(dropped)].tolist()) - {NOBODY}
-    return [index.members[member] for member in starters if not index.by_recipient.count(member)]
+def _answerers(index: Index, members: Ints) -> Ints:
+    """Those who have answered someone; or everyone, in a community where nobody has.
+
+    Whoever has just asked, or advertised, is active, and would otherwise look likely to answer.
+    """
+    kept = answerers(index, members)
+    return kept if len(kept) else members
 
 
 def _earlier(index: Index, sent: pl.DataFrame | None, since: float) -> _Invited:

@@ -11,6 +11,7 @@ from chimein.recommender.floods import survivors
 from chimein.recommender.listing import best_first
 from chimein.recommender.openings import SHORTLIST, Point
 from chimein.recommender.queries import query_at
+from chimein.recommender.questions import is_emptied
 from chimein.recommender.related import NEIGHBOURS, ROW, TEXT_RULE, Question, weighed
 from chimein.recommender.results import Similar
 from chimein.recommender.snapshot import Snapshot
@@ -59,8 +60,15 @@ class Request(NamedTuple):
 
 def similar(snapshot: Snapshot, request: Request) -> list[Similar]:
     index, wording, (found, rows) = snapshot.index, request.asked.wording, described(snapshot, request)
-    scores = related.log_odds(rows, pretrained=snapshot.fitted.pretrained is not None)
+    scores = related.log_odds(rows, pretrained=snapshot.fitted.pretrained is not None) - wording.vagueness()
     best = best_first(index, found, scores)
+    if request.asked.question.conversation == NOBODY:
+        best = best[related.has_something_in_common(rows)[best]]
+    while True:
+        kept = best[survivors(snapshot, found[best], request.k)].tolist()
+        if not (emptied := [i for i in kept if is_emptied(index, found[i])]):
+            break
+        best = best[~np.isin(best, emptied)]
     return [
         Similar(
             index.conversations[found[i]],
@@ -68,7 +76,7 @@ def similar(snapshot: Snapshot, request: Request) -> list[Similar]:
             wording.shared(snapshot.vectors, index.by_conversation.between(found[i], 0, _FIRST_POSTS)),
             bool(rows["solved"][i]),
         )
-        for i in best[survivors(snapshot, found[best], request.k)].tolist()
+        for i in kept
     ]
 
 
@@ -103,7 +111,12 @@ class _Search(NamedTuple):
     query: Records
 
     def candidates(self) -> Ints:
-        snapshot, (asked, k, criteria, _), _ = self
+        snapshot, asked, k, criteria = (
+            self.snapshot,
+            self.request.asked,
+            self.request.k,
+            self.request.criteria,
+        )
         if not criteria.any_conversation and len(criteria.allowed) <= SHORTLIST:
             return self.shown(criteria.allowed.astype(np.int32))
         late = snapshot.openings.nearest(snapshot.vectors, asked.question.point, OF_LATE)
@@ -122,7 +135,7 @@ class _Search(NamedTuple):
 
     def _nearest(self, most: int) -> Ints:
         """Narrow filters and floods are worth a longer look."""
-        snapshot, (asked, k, _, _), _ = self
+        snapshot, asked, k = self.snapshot, self.request.asked, self.request.k
         openings, shortlist, depth = snapshot.openings, max(SHORTLIST, most), most
         while True:
             nearest = openings.nearest(snapshot.vectors, asked.question.point, len(openings.rows), shortlist)

@@ -39,6 +39,12 @@ class Wording(NamedTuple):
         written = _written(self.encoder.tokens.array, self.tokens, self.terms)[best]
         return [self.encoder.lexicon[token] for token in written.tolist()], self.terms["weight"][best]
 
+    def vagueness(self) -> float:
+        """In log odds. A match with "Thanks!" is no match, however close."""
+        model, table = self.encoder.model, self.encoder.tokens.array
+        rarities = model.tables[0][table["word"][_written(table, self.tokens, self.terms)]]
+        return 3 * max(-math.log(float(np.linalg.norm(rarities)) / model.new_rarity + 1e-9), 0)
+
     def shared(self, vectors: PostVectors, rows: Ints) -> tuple[str, ...]:
         """Its weightiest words among those of the posts at `rows`."""
         return self._best(vectors, rows, 1e-9, _LENIENCE)[0]

@@ -41,7 +41,8 @@ PHRASE_POSTS = 8
 PASTED_SHARE = 0.4
 """The most that code, logs and templates weigh together, against 1 for the rest of the post."""
 
-_HALF_WEIGHT_AT = 30  # Terms into the post.
+_HALF_WEIGHT_AT = 30  # Distinct terms into the post, so that a long log above a question does not bury it.
+_MOST_USES = 4
 _LEAST_PROSE = 8.0  # About two rare words: "Help!" above a log must not silence it.
 _CODE_REACH, _CODE_MARKS, _TITLE_TOKENS = 8, 9, 10
 _SENTENCE_MARKS = frozenset(",?!'\"-*")
@@ -188,15 +189,12 @@ def _count(
         term = tokens[text[at]].term
         if term != NOBODY:
             slot = slot_of(keys[:size], term)
+            kind, earlier = (1, in_pasted) if pasted[at] else (0, in_prose)
             if keys[slot] == EMPTY:
                 keys[slot], places[slot], distinct[count] = term, count, text[at]
                 counts[count, 0] = counts[count, 1] = 0.0
-                count += 1
-            earlier = in_pasted if pasted[at] else in_prose
-            counts[places[slot], 1 if pasted[at] else 0] += (
-                _HALF_WEIGHT_AT / (_HALF_WEIGHT_AT + earlier)
-            ) ** 2
-            in_prose, in_pasted = in_prose + (not pasted[at]), in_pasted + pasted[at]
+                count, in_prose, in_pasted = count + 1, in_prose + 1 - kind, in_pasted + kind
+            counts[places[slot], kind] += (_HALF_WEIGHT_AT / (_HALF_WEIGHT_AT + earlier)) ** 2
     return count
 
 
@@ -205,7 +203,7 @@ def _weigh(tokens: Records, distinct: Ints, rarity: Floats, counts: Doubles, wei
     prose = pasted = 1e-12
     for i in range(len(distinct)):
         for kind in range(2):
-            uses = math.sqrt(counts[i, kind])
+            uses = math.sqrt(min(counts[i, kind], _MOST_USES))
             counts[i, kind] = (uses if uses <= 1 else 1 + math.log(uses)) * rarity[tokens[distinct[i]].word]
         prose, pasted = prose + counts[i, 0] ** 2, pasted + counts[i, 1] ** 2
     scale = min(PASTED_SHARE * max(math.sqrt(prose), _LEAST_PROSE) / math.sqrt(pasted), 0.5)
