@@ -74,11 +74,11 @@ def site(request, tmp_path_factory):
 
 
 def test_each_post_ends_as_the_rules_say(site):
-    suggested = {each["conversation_id"] for each in site.ask("conversations", k=100)}
     for name, (_, change) in STORIES.items():
         answer = site.http.get("/v1/thread", params={"conversation_id": name})
         assert answer.status_code == (404 if change is None else 200), name
-        assert (name in suggested) == (change is not None and "closed" not in change), name
+        suggested = site.tell("conversations", {"allow": [name]})  # Together they would be a flood.
+        assert bool(suggested) == (change is not None and "closed" not in change), name
         if change is not None:
             found, expected = answer.json()["conversation"] | answer.json()["posts"][0], POST | change
             assert {field: found[field] for field in expected} == expected, name
