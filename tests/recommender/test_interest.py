@@ -49,10 +49,7 @@ def test_a_digest_has_the_weeks_unjoined_conversations_on_each_members_subject(l
         assert rows["score"].is_sorted(descending=True)
 
 
-STRADDLING = pytest.mark.xfail(reason="rare pairs of characters that straddle two words outweigh the words")
-
-
-@pytest.mark.parametrize("language", ["en", "de", pytest.param("zh", marks=STRADDLING)])
+@pytest.mark.parametrize("language", SUBJECTS)
 def test_one_post_is_a_profile(language):
     forum, rng = Forum.of(language), np.random.default_rng(5)
     for subject in SUBJECTS[language]:

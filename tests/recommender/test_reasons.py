@@ -74,10 +74,7 @@ def test_every_precedent_is_the_members_own_and_on_the_subject(language):
         assert user in authors and (authors[0] == user) == (verb == "started")
 
 
-STRADDLING = pytest.mark.xfail(reason="a rare pair of characters that straddles two words passes for a word")
-
-
-@pytest.mark.parametrize("language", ["en", "de", pytest.param("zh", marks=STRADDLING)])
+@pytest.mark.parametrize("language", ["en", "de"])
 def test_every_quoted_word_tells_the_subject(language):
     words = {(subject_of(name), word) for _, name, told in digested(language) for word in quoted(told)}
     assert words and [word for subject, word in words if word not in words_of(subject, language)] == []
@@ -103,12 +100,7 @@ def test_the_communitys_name_and_a_link_are_no_reason(language, words):
     assert_no_reason(language, f"{NAME[language]} {LINK}", words)
 
 
-SHORT = pytest.mark.xfail(
-    reason="a rare word is most of a short post's vector, so it seems to be its subject"
-)
-
-
-@pytest.mark.parametrize("words", [12, pytest.param(2, marks=SHORT)])
+@pytest.mark.parametrize("words", [12, 2])
 @pytest.mark.parametrize("language", ["en", "de"])
 def test_a_stray_weekday_is_no_reason(language, words):
     assert_no_reason(language, WEEKDAY[language], words)

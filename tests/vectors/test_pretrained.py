@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
 from hashlib import sha1
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -214,14 +213,10 @@ def test_with_its_folder_moved_a_model_answers_all_but_new_text(forum, moved, fo
     assert moved.recommender.similar(text="comet") == forum.recommender.similar(text="comet")
 
 
-@pytest.mark.xfail(
-    strict=True,
-    raises=ChimeinError,
-    reason="the log takes the post before the encoder fails, and later changes retry it",
-)
-def test_with_its_folder_moved_a_refused_post_does_not_hold_up_removals(moved):
-    with suppress(ChimeinError):
+def test_with_its_folder_moved_posts_and_removals_still_count(moved):
+    with pytest.warns(UserWarning, match="without the pretrained encoder"):
         moved.say("new", "ada", "A comet")
+    assert "new" in moved.recommender.latest(1000)
     moved.recommender.hide("stars-6")
     assert "stars-6" not in moved.recommender.latest(1000)
 

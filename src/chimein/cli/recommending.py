@@ -88,7 +88,7 @@ def digest(
     users: Annotated[
         list[str] | None, typer.Option("--user", metavar="USER", help="Only for this member.")
     ] = None,
-    fill: Annotated[bool, typer.Option("--fill", help="Make up the number with weak matches.")] = False,
+    fill: Annotated[bool, typer.Option("--fill", help="Let weak matches in, so that each gets -k.")] = False,
     joined: Joined = False,
     channels: Channels = None,
     exclude_channels: ExcludeChannels = None,

@@ -20,6 +20,8 @@ from chimein.storage.arrays import first_places
 
 STRONG = math.log(1.75)
 """A match is strong if it makes the member this much likelier to join than a conversation taken at random."""
+KEPT = 3
+"""The strong matches that keep a place when weak ones compete, however lively those are."""
 NEAREST = 100
 REACH, MOST_REACH = 300, 100_000
 """The latest conversations that are searched by subject: with no period given, and at most."""
@@ -27,7 +29,7 @@ _USUAL, _USUAL_REACH = 32, 500
 
 
 def matches(listing: Listing, fill: bool) -> list[Recommendation]:
-    """Strong matches that have a personal reason; with `fill`, and the best of the rest up to `k`."""
+    """Strong matches that have a personal reason. With `fill`, any others compete for places too."""
     snapshot, found = listing.snapshot, listing.candidates()
     if not len(found) or not (fill or listing.personalised):
         return []
@@ -54,18 +56,11 @@ def matches(listing: Listing, fill: bool) -> list[Recommendation]:
             places = np.setdiff1d(places, unfit)
 
     best = chosen(_strong(ranker, signals, len(found)), scores, True)
-    if fill and FIRST:
-        best = chosen(
-            np.arange(len(found)), scores + 1e6 * np.isin(np.arange(len(asked)), best[:FIRST]), False
-        )
-        best.sort(key=lambda i: -scores[i])
-    elif fill:
-        best = chosen(np.arange(len(found)), scores, False)
+    if fill:
+        first = np.where(np.isin(np.arange(len(asked)), best[:KEPT]), np.ptp(scores) + 1, 0)
+        best = sorted(chosen(np.arange(len(found)), scores + first, False), key=lambda i: -scores[i])
     names, known = index.conversations, listing.personalised
     return [Recommendation(names[found[i]], float(scores[i]), reasons(i, not fill), known) for i in best]
-
-
-FIRST = 0
 
 
 def _strong(ranker: Ranker, signals: Signals, candidates: int) -> Longs:

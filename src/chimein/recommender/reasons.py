@@ -28,8 +28,8 @@ MOST = 3
 NOTABLE = 0.1
 """The least rise in log odds that is worth a reason."""
 
-_ALIKE = 0.5
-_SHARED, _HABITUAL = 0.15, 0.35
+_ALIKE, _MUCH_ALIKE = 0.5, 0.8
+_SHARED, _HABITUAL = 0.12, 0.3
 """What a word must weigh in an earlier opening, and in a member's posts together, to be quoted."""
 _USUAL_TOPIC, _USUAL_STARTER = 0.25, 0.05
 """The least shares of a member's latest posts that make a topic, or a starter, a habit of theirs."""
@@ -124,7 +124,7 @@ class Case:
         likeness = cosine(vectors.vectors.array, first, vectors.vectors.array, self.opening)
         if (
             likeness < _ALIKE
-            or not self.wording.telling(vectors, firsts, _SHARED)
+            or (likeness < _MUCH_ALIKE and len(self.wording.shared(vectors, firsts, _SHARED)) < 2)
             or is_kept_from(snapshot.view, self.person.member, conversation)
         ):
             return None

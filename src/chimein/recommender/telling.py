@@ -9,15 +9,24 @@ from chimein.kernels import EMPTY, Bytes, Doubles, Floats, Ints, Longs, Records,
 from chimein.kernels.simd import dot
 from chimein.recommender.post_vectors import PostVectors
 from chimein.text import TokenKind, kind_of
-from chimein.vectors import UNIT, TextEncoder, places_of
+from chimein.vectors import DIMENSIONS, TextEncoder, add_bytes, length_of, places_of, product
 
 MOST = 3
 COMMON, RARE = 1 / 3, 0.55
 """Shares of the greatest rarity. Common words, such as the community's own name, tell nothing, and only a
 rare one tells enough alone. Among 10,000 posts, these are words in 7% and in 1% of them."""
-ON_SUBJECT = 0.4
-"""The least cosine of a telling word with its text. "Tuesday" is rare, but it is not what a post is about."""
-_LENIENCE = 0.6  # Words that two conversations share need be less telling than those of a reason.
+ON_SUBJECT = 0.3
+"""The least cosine of a telling word with the rest of its text. "Tuesday" is not what a post is about."""
+NAME = 0.85
+"""From this share of the greatest rarity, a word is too new to be judged so, and is taken for a name."""
+_LENIENCE, _TITLE_TERMS = 0.55, 5
+"""Less is asked of a title's words, and of words that two conversations share."""
+
+
+class Thresholds(NamedTuple):
+    pull: float
+    rarity: float
+    name_rarity: float
 
 
 class Wording(NamedTuple):
@@ -45,9 +54,9 @@ class Wording(NamedTuple):
         rarities = model.tables[0][table["word"][_written(table, self.tokens, self.terms)]]
         return 3 * max(-math.log(float(np.linalg.norm(rarities)) / model.new_rarity + 1e-9), 0)
 
-    def shared(self, vectors: PostVectors, rows: Ints) -> tuple[str, ...]:
+    def shared(self, vectors: PostVectors, rows: Ints, least: float = 1e-9) -> tuple[str, ...]:
         """Its weightiest words among those of the posts at `rows`."""
-        return self._best(vectors, rows, 1e-9, _LENIENCE)[0]
+        return self._best(vectors, rows, least, _LENIENCE)[0]
 
     def telling(self, vectors: PostVectors, rows: Ints, least: float) -> tuple[str, ...]:
         """`shared`, for words that tell its subject and that weigh `least` in those posts together."""
@@ -55,15 +64,17 @@ class Wording(NamedTuple):
         return words if rare or len(words) > 1 else ()
 
     def _best(
-        self, vectors: PostVectors, rows: Ints, least: float, strictness: float
+        self, vectors: PostVectors, rows: Ints, weight: float, strictness: float
     ) -> tuple[tuple[str, ...], bool]:
         """The words, and whether the first is rare."""
         model, table, theirs = self.encoder.model, self.encoder.tokens.array, vectors.view
-        weights = _weights_in(self.terms, theirs.offsets, theirs.terms, rows, least)
-        pull, common = strictness * ON_SUBJECT, strictness * COMMON * model.new_rarity
-        best = _ranked(
-            table, self.tokens, self.terms, self.vector, model.tables, weights, pull, common
-        ).tolist()
+        weights = _weights_in(self.terms, theirs.offsets, theirs.terms, rows, weight)
+        rarities = strictness * COMMON * model.new_rarity, NAME * model.new_rarity
+        least, written = (
+            Thresholds(strictness * ON_SUBJECT, *rarities),
+            _written(table, self.tokens, self.terms),
+        )
+        best = written[_ranked(table["word"][written], self.terms, model.tables, weights, least)].tolist()
         spelt = [(self.encoder.lexicon[token], token) for token in best]
         kept = [(word, token) for word, token in spelt if len(word) > 1 and kind_of(word) in _WORDS][:MOST]
         rare = bool(kept) and model.tables[0][table["word"][kept[0][1]]] >= RARE * model.new_rarity
@@ -99,27 +110,25 @@ def _written(table: Records, tokens: Ints, terms: Records) -> Ints:
 
 @kernel
 def _ranked(
-    table: Records,
-    tokens: Ints,
-    terms: Records,
-    vector: Bytes,
-    model: tuple[Floats, Bytes, Floats],
-    weights: Doubles,
-    least_pull: float,
-    least_rarity: float,
+    words: Ints, terms: Records, model: tuple[Floats, Bytes, Floats], weights: Doubles, least: Thresholds
 ) -> Ints:
-    """The tokens of the few best terms that have a weight. `weights` is overwritten."""
-    written, (rarity, directions, _) = _written(table, tokens, terms), model
+    """The places of the few best terms that have a weight. `weights` is overwritten."""
+    rarity, directions, scales = model
+    whole = np.zeros((2, DIMENSIONS), np.float32)
+    for i in range(len(terms)):
+        add_bytes(whole, 0, terms[i].weight * scales[words[i]], directions, words[i])
     for i in range(len(terms)):
         if weights[i] > 0:
-            word = table[written[i]].word
-            pull = dot(directions, word, vector, 0, 0) / (
-                UNIT * math.sqrt(dot(directions, word, directions, word, 0) + 1)
-            )
-            tells = pull >= least_pull and rarity[word] >= least_rarity
-            weights[i] = terms[i].weight * math.sqrt(weights[i]) * (1 + pull) * tells
+            word = words[i]
+            whole[1] = whole[0]
+            add_bytes(whole, 1, -terms[i].weight * scales[word], directions, word)
+            lengths = length_of(whole, 1) * math.sqrt(dot(directions, word, directions, word, 0))
+            pull = product(whole, 1, directions, word) / (lengths + 1e-3)
+            fits = pull >= (least.pull if i >= _TITLE_TERMS else min(least.pull, _LENIENCE * ON_SUBJECT))
+            tells = rarity[word] >= (least.rarity if fits else least.name_rarity)
+            weights[i] = terms[i].weight * math.sqrt(weights[i]) * (1.5 + pull) * tells
     best, count = np.empty(2 * MOST, np.int32), 0
     while count < len(best) and len(weights) and weights.max() > 0:
-        best[count], weights[weights.argmax()] = written[weights.argmax()], 0
+        best[count], weights[weights.argmax()] = weights.argmax(), 0
         count += 1
     return best[:count]

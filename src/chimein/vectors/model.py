@@ -155,6 +155,21 @@ def _spares() -> Bytes:
 
 
 @inlined
+def add_bytes(target: Floats, row: int, factor: float, table: Bytes, other: int) -> None:
+    for column in range(0, table.shape[1], WIDTH):
+        added = repeat(factor) * load_bytes(table, other, column)
+        store(target, row, column, load(target, row, column) + added)
+
+
+@inlined
+def product(left: Floats, row: int, table: Bytes, other: int) -> float:
+    products = repeat(0)
+    for column in range(0, table.shape[1], WIDTH):
+        products += load(left, row, column) * load_bytes(table, other, column)
+    return float(total(products))
+
+
+@inlined
 def length_of(table: Floats, row: int) -> float:
     squares = repeat(0)
     for column in range(0, DIMENSIONS, WIDTH):

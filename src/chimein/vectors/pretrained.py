@@ -1,6 +1,7 @@
 """A pretrained sentence encoder in ONNX, from the Hugging Face hub or from a folder."""
 
 import json
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from chimein import parallel
-from chimein.errors import InputError, needs_extra, require
+from chimein.errors import ChimeinError, InputError, needs_extra, require
 from chimein.kernels import Bytes, Floats
 from chimein.kernels.simd import DOT_WIDTH
 from chimein.progress import track
@@ -30,6 +31,7 @@ class PretrainedEncoder:
         """`width` is the bytes of each vector."""
         self.source, self.width = source, width
         self._known: dict[int, Bytes] = {}
+        self._checked = False
 
     @classmethod
     def named(cls, source: str) -> "PretrainedEncoder":
@@ -39,14 +41,28 @@ class PretrainedEncoder:
         encoder.width = quantised(encoder._run("a")).shape[1]
         return encoder
 
+    def check(self) -> None:
+        """Raise an error unless it can be opened."""
+        if not self._checked:
+            self.encode_once("a")
+            self._checked = True
+
     def encode(self, texts: Sequence[str]) -> Bytes:
+        """Zeros for new texts if it cannot be opened any more: that must not hold up a post or a removal."""
         keys = list(map(_key, texts))
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._known}
+        try:
+            if new:
+                self.check()
+        except ChimeinError as error:
+            warnings.warn(f"new conversations go without the pretrained encoder: {error}", stacklevel=2)
+            new = {}
         # One text at a time: in a batch, a quantised model's result depends on the other texts.
         vectors = parallel.each(self.encode_once, new.values())
         for key, vector in zip(new, track(vectors, "Encoding openings", len(new)), strict=True):
             self._known[key] = vector[0]
-        return np.array([self._known[key] for key in keys], np.int8).reshape(len(keys), self.width)
+        blank = np.zeros(self.width, np.int8)
+        return np.array([self._known.get(key, blank) for key in keys], np.int8).reshape(len(keys), self.width)
 
     def encode_once(self, text: str) -> Bytes:
         """[1, width], for a text that is not worth remembering."""
@@ -58,7 +74,7 @@ class PretrainedEncoder:
         return vector
 
     def remember(self, texts: Sequence[str], vectors: Bytes) -> None:
-        self._known.update(zip(map(_key, texts), vectors, strict=True))
+        self._known.update((_key(text), one) for text, one in zip(texts, vectors, strict=True) if one.any())
 
     def to_contents(self) -> Contents:
         return {"source": self.source, "width": self.width}

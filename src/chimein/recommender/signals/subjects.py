@@ -20,12 +20,12 @@ from chimein.kernels import (
     slot_of,
     step,
 )
-from chimein.kernels.simd import WIDTH, load, load_bytes, padded, repeat, store, total
+from chimein.kernels.simd import WIDTH, padded, repeat, store
 from chimein.personal import OWN, Workspace, enrich
 from chimein.recommender.factors import FACTOR_UNIT
 from chimein.recommender.signals.text import FRIENDS_POSTS, OWN_POSTS, TERMS
 from chimein.recommender.view import SnapshotView
-from chimein.vectors import DIMENSIONS, UNIT, cosine, quantised
+from chimein.vectors import DIMENSIONS, UNIT, add_bytes, cosine, product, quantised
 
 VISITS, POSTS = 200, 600
 """A profile is of this many of the member's latest conversations, found among this many of their posts."""
@@ -103,7 +103,7 @@ def _centre(snapshot: SnapshotView, member: int, model: Workspace, profile: Subj
     for i in range(profile.state[0].visits):
         visit = profile.visits[i]
         for row in visit.opening, visit.post:
-            _add_row(profile.friends, visit.weight / UNIT, snapshot.vectors.vectors, row)
+            add_bytes(profile.friends, 0, visit.weight / UNIT, snapshot.vectors.vectors, row)
 
 
 @step
@@ -122,7 +122,7 @@ def study_subjects(
         row = _factors_of(snapshot, snapshot.index.posts[profile.visits[i].opening].author)
         if row != NOBODY:
             weight = profile.visits[i].weight / (FACTOR_UNIT * (state.weight + PRIOR))
-            _add_row(profile.starters, weight, snapshot.factors, row)
+            add_bytes(profile.starters, 0, weight, snapshot.factors, row)
     _weigh_friends(snapshot, model, profile)
 
 
@@ -154,8 +154,8 @@ def _weigh_friends(snapshot: SnapshotView, model: Workspace, profile: SubjectPro
     for i in range(count):
         everything += model.shares[i]
     for i in range(own, count):
-        _add_row(
-            profile.friends, model.shares[i] / (UNIT * everything), snapshot.vectors.vectors, model.rows[i]
+        add_bytes(
+            profile.friends, 0, model.shares[i] / (UNIT * everything), snapshot.vectors.vectors, model.rows[i]
         )
 
 
@@ -165,12 +165,12 @@ def describe_subjects(
 ) -> None:
     opening, vectors, state = row_at(thread, 0), snapshot.vectors, profile.state[0]
     post, sums, usual = snapshot.index.posts[opening], profile.sums, profile.densities
-    row.subject_draw = _product(snapshot.draw, vectors.vectors, opening) / UNIT
-    friends = _SPREAD * _product(profile.friends, vectors.vectors, opening) / UNIT
+    row.subject_draw = product(snapshot.draw, 0, vectors.vectors, opening) / UNIT
+    friends = _SPREAD * product(profile.friends, 0, vectors.vectors, opening) / UNIT
     row.friends_match, row.followees_match = (0.0, friends) if state.follows else (friends, 0.0)
     starter = _factors_of(snapshot, post.author)
     if starter != NOBODY:
-        row.starter_match = _product(profile.starters, snapshot.factors, starter) / FACTOR_UNIT
+        row.starter_match = product(profile.starters, 0, snapshot.factors, starter) / FACTOR_UNIT
     weight, evidence.precedent = _compare(snapshot, opening, profile.visits[: state.visits], sums)
     if weight == 0 or vectors.offsets[opening] == vectors.offsets[opening + 1]:
         return
@@ -275,17 +275,3 @@ def _factors_of(snapshot: SnapshotView, member: int) -> int:
 def _clear(one: Floats) -> None:
     for column in range(0, one.shape[1], WIDTH):
         store(one, 0, column, repeat(0))
-
-
-@inlined
-def _add_row(one: Floats, weight: float, table: Any, row: int) -> None:
-    for column in range(0, table.shape[1], WIDTH):
-        store(one, 0, column, load(one, 0, column) + repeat(weight) * load_bytes(table, row, column))
-
-
-@inlined
-def _product(one: Floats, table: Any, row: int) -> float:
-    products = repeat(0)
-    for column in range(0, table.shape[1], WIDTH):
-        products += load(one, 0, column) * load_bytes(table, row, column)
-    return float(total(products))
