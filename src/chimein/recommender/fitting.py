@@ -31,7 +31,7 @@ from chimein.vectors import DIMENSIONS, UNIT, PretrainedEncoder, Trainer
 
 STAGES = 0.3, 0.55, 0.8
 """The shares of the history at which stages start."""
-LONG_HISTORY = 250_000
+LONG_HISTORY = 120_000
 """With more posts than this, the last stage has examples enough."""
 
 ROUNDS = 10

@@ -230,7 +230,7 @@ def _followees_subject(case: Case) -> str | None:
 
 def _usual_starter(case: Case) -> str | None:
     joins = case.row["joined_starter"]
-    if case.row["joined"] or joins < max(1, _USUAL_STARTER * len(case.person.rows)):
+    if case.row["joined"] or joins < max(1 + case.person.lasting, _USUAL_STARTER * len(case.person.rows)):
         return None
     case.named = case.name("starter")
     return f"started by {case.named}; you joined {_count(joins, 'conversation', 'conversations')} of theirs"

@@ -28,6 +28,8 @@ RATE = 0.3
 DAMPING = 500.0
 """AdaGrad's first sum of squares. A rare word moves little, or it would memorise its conversation."""
 PAIRS_PER_POST, PAIRS_PER_CONVERSATION = 3, 15
+AMPLE = 100_000
+"""Past this many pairs, each further post adds only one."""
 MOST_POSTS = 250_000
 """Beyond this, a sample of the conversations is read."""
 MOST_WORDS = 100_000
@@ -63,10 +65,10 @@ class Trainer:
         vectors = pad(earlier.vectors_of(carried))
         squares = np.append(self._squares, np.float32(DAMPING)).take(carried, mode="clip")
         table = _Table(vectors, np.zeros_like(vectors), squares, np.zeros(len(vectors), bool))
-        pairs = rounds * min(PAIRS_PER_POST * len(rows), PAIRS_PER_CONVERSATION * len(openings))
+        pairs = min(PAIRS_PER_POST * len(rows), PAIRS_PER_CONVERSATION * len(openings), AMPLE + len(rows))
         size = min(BATCH, len(openings))
         with parallel.plain_blas():
-            for number in track(range(math.ceil(pairs / max(size, 1))), "Learning word vectors"):
+            for number in track(range(math.ceil(rounds * pairs / max(size, 1))), "Learning word vectors"):
                 _step(table, terms, *_drawn(starts, size, rng), stream(self._seed, len(rows), number))
         scales = np.abs(vectors).max(axis=1, initial=1e-9) / 127
         model = replace(model, directions=np.rint(vectors / scales[:, None]).astype(np.int8), scales=scales)
