@@ -311,3 +311,39 @@ def test_the_draw_of_a_subject_is_a_ridge_regression_on_the_people_so_far():
     people = np.append(threads["author"] - threads["author"].mean(), np.zeros(len(ridge)))
     expected = np.linalg.lstsq(np.vstack([vectors, ridge]), people)[0]
     np.testing.assert_allclose(fitting._draw(snapshot, count)[0], expected, atol=1e-5)
+
+
+def test_lively_weak_matches_do_not_displace_the_best_strong_ones(forum):
+    strong, rng = listed(forum.recommender, "stars-fan0", 3), np.random.default_rng(1)
+    lively = [f"bread-new{n}" for n in range(20)]
+    for reply in range(100):
+        for n, name in enumerate(lively):
+            author = f"bread-fan{(n + reply) % 5}"
+            forum.say(f"{name}.{reply}", author, text_on("bread", rng), conversation_id=name)
+    filled = listed(forum.recommender, "stars-fan0", 4, allow=[*strong, *lively], fill=True)
+    assert len(strong) == 3 and set(strong) < set(filled)
+
+
+def test_an_emptied_post_is_neither_sent_nor_related(forum):
+    title = "telescope nebula eyepiece comet"
+    forum.say("whole", "cy", "Which galaxy?", title=title)
+    assert "whole" in listed(forum.recommender, "stars-fan0", 50)
+    assert "whole" in ids(forum.recommender.similar(text=title))
+    forum.recommender.observe({"post_id": "whole", "text": "(post deleted by author)"})
+    assert "whole" not in listed(forum.recommender, "stars-fan0", 500, fill=True)
+    assert "whole" not in ids(forum.recommender.similar(text=title))
+
+
+def test_a_channel_alone_is_no_match(forum):
+    forum.say("own", "ada", "zorblat quibbing", channel="help")
+    forum.say("new", "bo", "flurn grackle", channel="help")
+    (reasons,) = forum.recommender.digest(users=["ada"], allow=["new"], fill=True)["reasons"].to_list()
+    assert "in help, where you post" in reasons and listed(forum.recommender, "ada", allow=["new"]) == []
+
+
+def test_one_answer_does_not_let_a_flood_through(forum):
+    rng = np.random.default_rng(2)
+    names = [forum.say(f"spam{n}", "seller", text_on("stars", rng)) for n in range(10)]
+    forum.say("stop", "stars-fan1", "Please stop.", parent_id="spam0")
+    found = ids(forum.recommender.recommend("stars-fan0")), listed(forum.recommender, "stars-fan0")
+    assert [1 <= len(set(one) & set(names)) <= 2 for one in found] == [True, True]

@@ -85,4 +85,4 @@ def test_a_flood_s_accounts_are_not_invited_in_place_of_members(recommender, ask
         for i in range(600)
     )
     invited = recommender.route(15, per_person=1, allow=asked)["user"]
-    assert len(invited) == 45 and {user for user in invited if "seller" in user} <= {"seller0"}
+    assert len(invited) == 45 and not [user for user in invited if "seller" in user]

@@ -109,7 +109,6 @@ def test_the_signals_of_text_equal_plain_sums():
         damping = 1.2 * (0.25 + 0.75 * len(posts) / related._USUAL_POSTS)
         expected = {
             "opening_vector": cosines[0],
-            "thread_vector": sum(cosines) / (len(posts) + 1),
             "opening_terms": shared[0],
             "best_post": max(shared),
             "coverage": sum(uses[term] / (uses[term] + damping) * weights[term] ** 2 for term in weights),
@@ -164,9 +163,10 @@ def test_solved_follows_the_accepted_post(forum):
     before = scores(recommender.similar(text=QUESTION, allow=["stars-6"]))
     assert recommender.similar(text=QUESTION, solved=True) == []
     recommender.observe([{"post_id": name, "accepted": True} for name in ("stars-6.1", "bread-1.2")])
-    assert ids(recommender.similar(text=QUESTION, solved=True)) == ["stars-6", "bread-1"]
+    assert ids(recommender.similar(text=QUESTION, solved=True)) == ["stars-6"]
+    assert ids(recommender.similar("stars-0", solved=True)) == ["stars-6", "bread-1"]
     found = recommender.similar(text=QUESTION, k=1000)
-    assert {one.conversation_id for one in found if one.solved} == {"stars-6", "bread-1"}
+    assert {one.conversation_id for one in found if one.solved} == {"stars-6"}
     assert scores(recommender.similar(text=QUESTION, allow=["stars-6"]))["stars-6"] > before["stars-6"]
     recommender.delete("stars-6.1"), recommender.observe({"post_id": "bread-1.2", "accepted": False})
     assert recommender.similar(text=QUESTION, solved=True) == []
@@ -196,7 +196,7 @@ def test_links_from_like_conversations_bring_one_in_other_words():
 def test_a_narrow_filter_looks_past_the_shortlist(forum, monkeypatch):
     monkeypatch.setattr(similarity, "SHORTLIST", 10), monkeypatch.setattr(similarity, "OF_LATE", 10)
     forum.recommender.observe({"post_id": "bread-1.1", "accepted": True})
-    assert ids(forum.recommender.similar(text="comet nebula", solved=True)) == ["bread-1"]
+    assert ids(forum.recommender.similar("stars-0", solved=True)) == ["bread-1"]
 
 
 @pytest.mark.parametrize("text", ["", " \n", "the and of", "?!", "@ada"])
@@ -208,7 +208,8 @@ def test_a_draft_that_says_nothing_is_like_nothing(text):
     "text", ["https://a.example/b", "12345", "#zorblat", "x \ud83d\x00", "comet " * 50_000], ids=range(5)
 )
 def test_an_odd_draft_is_answered(text):
-    assert len(fitted_on().similar(text=text, k=2)) == 2 and fitted_on().similar(text=text, k=0) == []
+    assert len(fitted_on().similar(text=text, k=2)) == 2 * ("comet" in text)
+    assert fitted_on().similar(text=text, k=0) == []
 
 
 @pytest.mark.parametrize(
@@ -225,3 +226,15 @@ def test_an_odd_draft_is_answered(text):
 def test_a_bad_argument_is_named(arguments, message):
     with pytest.raises(ChimeinError, match=message):
         fitted_on().similar(**arguments)
+
+
+def test_a_vague_draft_scores_low_and_a_log_above_a_question_does_not_bury_it():
+    recommender = fitted_on()
+    assert recommender.similar(text="hobbyhub")[0].score < recommender.similar(text=QUESTION)[0].score / 10
+    log = "".join(
+        f"[10:{n % 60}:11][PID:{n}] File /usr/dough/oven.py, line {n}, in knead\n" for n in range(200)
+    )
+    found = ids(
+        recommender.similar(text=f"Help\n{log}Which telescope shows a nebula, a comet or a galaxy?", k=3)
+    )
+    assert {name.partition("-")[0] for name in found} == {"stars"}

@@ -39,7 +39,7 @@ def model():
 
 
 def term_of(word):
-    return crc32(Stemmer.Stemmer("en").stemWord(word).encode()) & 2**31 - 1
+    return crc32(Stemmer.Stemmer("en").stemWord(word).encode()) & 2**30 - 1
 
 
 def weights_of(model, text):
@@ -54,8 +54,9 @@ def plain_tf_idf(model, text):
     """Of words with spaces between them."""
     rarity, uses = dict(zip(model.terms.tolist(), model.rarity.tolist(), strict=True)), Counter()
     half = terms._HALF_WEIGHT_AT
-    for place, word in enumerate(word for word in text.split() if word not in model.language.stop_words):
-        uses[term_of(word)] += (half / (half + place)) ** 2
+    for word in (word for word in text.split() if word not in model.language.stop_words):
+        weight = (half / (half + len(uses))) ** 2
+        uses[term_of(word)] = min(uses[term_of(word)] + weight, terms._MOST_USES)
     weights = Counter(
         {
             term: (math.sqrt(n) if n <= 1 else 1 + math.log(n) / 2) * rarity.get(term, model.new_rarity)

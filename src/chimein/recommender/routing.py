@@ -12,6 +12,7 @@ from chimein import parallel
 from chimein.errors import require
 from chimein.events.parsing import Time, to_seconds
 from chimein.events.schema import TIME
+from chimein.ids import NOBODY
 from chimein.index import Index, Moment
 from chimein.kernels import Ints
 from chimein.progress import track
@@ -22,6 +23,7 @@ from chimein.recommender.queries import Scope, conversations_named
 from chimein.recommender.snapshot import Snapshot
 
 MOST_CANDIDATES = 500
+_LATEST_POSTS = 2000
 GONE_AFTER = timedelta(days=60)
 """Nobody who has been silent for longer is invited, unless `active_within` is longer still."""
 
@@ -73,7 +75,9 @@ def _choose(
     # Later conversations need more candidates, since the likeliest members reach their caps.
     depth = min(2 * k + len(numbers) * k // per_person, MOST_CANDIDATES)
     barred = set(request.exclude_users)
-    depth += min(len(invited.load) + len(barred), MOST_CANDIDATES)
+    latest = np.setdiff1d(index.posts["author"][index.everything.latest(0, _LATEST_POSTS)], np.int32(NOBODY))
+    passed_over = len(latest) - len(answerers(index, latest))
+    depth += min(len(invited.load) + len(barred), MOST_CANDIDATES) + passed_over
     lately = Moment(time_before(index, request.at, max(GONE_AFTER, request.active_within)), 0)
 
     def free(number: int, members: Ints) -> Iterator[int]:

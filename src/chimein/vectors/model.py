@@ -13,7 +13,7 @@ from chimein.kernels import Bytes, Floats, Ints, Longs, Records, inlined, kernel
 from chimein.kernels.simd import DOT_WIDTH, WIDTH, dot, load, load_bytes, repeat, store, total
 from chimein.storage.arrays import Column, Contents, checked, checked_weight, verify
 from chimein.text import Language, Tokens, tokenise
-from chimein.vectors.terms import TOKEN, WeightedTerms, described, hash_table, weighted
+from chimein.vectors.terms import PAIR, TOKEN, WeightedTerms, described, hash_table, weighted
 
 DIMENSIONS = DOT_WIDTH
 UNIT = 256
@@ -22,6 +22,8 @@ UNIT = 256
 SPARE_WORDS = 1024
 """A term that a model lacks takes one of these random vectors, so that posts with a new word still match."""
 SPARE_LENGTH = 0.2
+RARE_PAIR, NEW_PAIR = 0.5, 0.25
+"""The most of the greatest rarity that a pair of characters gets: a rare one is seldom a word."""
 
 
 class Encoded(NamedTuple):
@@ -51,21 +53,24 @@ class WordVectors:
     def words_of(self, terms: Ints) -> Ints:
         """Each term's row in `tables`."""
         at = positions_in(self.terms, terms)
-        return np.where(at >= 0, at, len(self.terms) + terms % SPARE_WORDS).astype(np.int32)
+        spare = len(self.terms) + terms % SPARE_WORDS + SPARE_WORDS * (terms >= PAIR)
+        return np.where(at >= 0, at, spare).astype(np.int32)
 
     @property
     def words(self) -> int:
         """The rows of `tables`."""
-        return len(self.terms) + SPARE_WORDS
+        return len(self.terms) + 2 * SPARE_WORDS
 
     @cached_property
     def tables(self) -> tuple[Floats, Bytes, Floats]:
-        """`rarity`, `directions` and `scales`, with the spare words last."""
-        rarity, scale = np.full((2, SPARE_WORDS), [[self.new_rarity], [SPARE_LENGTH / DIMENSIONS**0.5]], "f4")
+        """`rarity`, `directions` and `scales`, then the spare words, and then those again for pairs."""
+        known = np.minimum(self.rarity, np.where(self.terms & PAIR, RARE_PAIR * self.new_rarity, np.inf))
+        spare = np.repeat([self.new_rarity, NEW_PAIR * self.new_rarity], SPARE_WORDS)
+        scales = np.append(self.scales, np.full(2 * SPARE_WORDS, SPARE_LENGTH / DIMENSIONS**0.5, np.float32))
         return (
-            np.append(self.rarity, rarity),
-            np.vstack([self.directions, _spares()]),
-            np.append(self.scales, scale),
+            np.append(known, spare).astype(np.float32),
+            np.vstack([self.directions, *[_spares()] * 2]),
+            scales,
         )
 
     def vectors_of(self, words: Ints) -> Floats:

@@ -39,6 +39,7 @@ class PretrainedEncoder:
         folder = Path(source).expanduser()
         encoder = cls(str(folder.resolve()) if source and folder.is_dir() else source, 0)
         encoder.width = quantised(encoder._run("a")).shape[1]
+        encoder._checked = True
         return encoder
 
     def check(self) -> None:

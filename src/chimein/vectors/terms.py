@@ -25,7 +25,7 @@ from chimein.kernels import (
     slot_of,
     step,
 )
-from chimein.text import Language, TokenKind, kind_of
+from chimein.text import Language, TokenKind, is_unspaced, kind_of
 
 TOKEN = record(
     term=np.int32,  # NOBODY for stop words, punctuation, mentions and small numbers.
@@ -34,6 +34,8 @@ TOKEN = record(
 )
 TERM = record(term=np.int32, weight=np.float32)
 
+PAIR = 2**30
+"""Set in the term of a pair of characters from a script without spaces."""
 MOST_TERMS = 48
 PHRASE_TOKENS = 8
 PHRASE_POSTS = 8
@@ -46,7 +48,6 @@ _MOST_USES = 4
 _LEAST_PROSE = 8.0  # About two rare words: "Help!" above a log must not silence it.
 _CODE_REACH, _CODE_MARKS, _TITLE_TOKENS = 8, 9, 10
 _SENTENCE_MARKS = frozenset(",?!'\"-*")
-_HASH_BITS = 2**31 - 1
 
 
 class WeightedTerms(NamedTuple):
@@ -63,7 +64,7 @@ def described(tokens: Sequence[str], language: Language) -> Records:
     for token, stem in zip(tokens, language.stems(tokens), strict=True):
         kind, term = kind_of(token), NOBODY
         if kind == TokenKind.WORD and token not in language.stop_words:
-            term = _hashed(stem)
+            term = _hashed(stem) | PAIR * is_unspaced(token)
         elif kind in (TokenKind.HASHTAG, TokenKind.LINK) or (kind == TokenKind.NUMBER and len(token) > 2):
             term = _hashed(token.removeprefix("#"))
         mark = _hashed("0" if kind == TokenKind.NUMBER else token)
@@ -72,7 +73,7 @@ def described(tokens: Sequence[str], language: Language) -> Records:
 
 
 def _hashed(text: str) -> int:
-    return crc32(text.encode(errors="replace")) & _HASH_BITS
+    return crc32(text.encode(errors="replace")) & (PAIR - 1)
 
 
 def _code_marks(token: str, kind: TokenKind) -> int:
