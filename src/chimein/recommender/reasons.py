@@ -107,7 +107,8 @@ class Case:
         """The opening post's most telling words among those of `rows`, unless its subject has been told."""
         if self.subject_told or self.row["joined"]:
             return ""
-        words = self.wording.telling(self.person.snapshot.vectors, rows, _HABITUAL)
+        least = min(_HABITUAL, _SHARED * (1 + len(rows) / 2))  # A newcomer has not repeated a word yet.
+        words = self.wording.telling(self.person.snapshot.vectors, rows, least)
         self.subject_told = bool(words)
         return ", ".join(words)
 
