@@ -14,7 +14,9 @@ from chimein.service.replica import Replica
 from chimein.service.store import Store
 
 STORED = Path(__file__).with_name("stored")
-ANSWERS, SECOND_ANSWERS = (json.loads((STORED / f"{n}-answers.json").read_text()) for n in (1, 2))
+ANSWERS, SECOND_ANSWERS, THIRD_ANSWERS = (
+    json.loads((STORED / f"{n}-answers.json").read_text()) for n in (1, 2, 3)
+)
 
 
 def test_a_recommender_of_format_1():
@@ -63,11 +65,24 @@ def test_a_recommender_of_format_2_and_a_store_of_revision_2(name, tmp_path):
     assert not recommender.accepts({"post_id": "new", "author": "cy", "created_at": 0, "text": ""})
 
 
-def test_the_papers_models_of_format_2():
-    joint, personal = (chimein.load(STORED / f"2-{kind}.chimein") for kind in ("joint", "personal"))
-    assert joint.score("ada", ["c1", "c2"]).tolist() == pytest.approx(SECOND_ANSWERS["scores"], abs=1e-4)
+def test_a_recommender_of_format_3():
+    recommender, answers = chimein.load(STORED / "3-recommender.chimein"), THIRD_ANSWERS
+    posts = recommender.community().posts
+    assert (len(posts), list(map(list, recommender.removals()))) == (answers["posts"], answers["removals"])
+    assert list(map(list, posts.drop_nulls("links")["post_id", "links"].rows())) == answers["links"]
+    assert posts.filter("accepted")["post_id"].to_list() == answers["accepted"]
+    found = {one.conversation_id: one.score for one in recommender.recommend("ada", 3)}
+    assert found == pytest.approx(answers["recommended"], abs=0.01)
+    digest = recommender.digest(3, users=["ada"], fill=True)
+    assert dict(digest["conversation_id", "score"].rows()) == pytest.approx(answers["digest"], abs=0.01)
+
+
+@pytest.mark.parametrize(("version", "answers"), [(2, SECOND_ANSWERS), (3, THIRD_ANSWERS)], ids=["2", "3"])
+def test_the_papers_models_of_later_formats(version, answers):
+    joint, personal = (chimein.load(STORED / f"{version}-{kind}.chimein") for kind in ("joint", "personal"))
+    assert joint.score("ada", ["c1", "c2"]).tolist() == pytest.approx(answers["scores"], abs=1e-4)
     perplexity = personal.perplexity("ada", ["Which telescope shows the nebula?"])
-    assert perplexity == pytest.approx(SECOND_ANSWERS["perplexity"], rel=1e-3)
+    assert perplexity == pytest.approx(answers["perplexity"], rel=1e-3)
 
 
 def test_ids_that_format_1_kept_with_spaces_can_be_named():
