@@ -7,6 +7,7 @@ import faulthandler
 import io
 import json
 import os
+import resource
 import subprocess
 import sys
 import traceback
@@ -197,6 +198,8 @@ def open_each(original, path, only):
         except BaseException as error:  # A panic in Polars is no Exception.
             place = traceback.extract_tb(error.__traceback__)[-1]
             failures.append(f"{label}: {error!r:.100} at {Path(place.filename).name}:{place.lineno}")
+        if (gigabytes := resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6) > 4 and not failures:
+            failures.append(f"{label}: it took {gigabytes:.0f} GB")
     sys.exit("\n".join(failures) or None)
 
 

@@ -234,7 +234,9 @@ class Index:
             retired=Column.empty(np.int32),
             row_tokens=Ragged(**contents["tokens"]).checked(np.int32, len(rows), range(tokens)),
             row_links=links,
-            handle_of_token=contents["handle_of_token"].checked(np.int32, tokens),
+            handle_of_token=contents["handle_of_token"].checked(
+                np.int32, tokens, within=range(NOBODY, len(ids["handles"]))
+            ),
             follows=Follows.from_contents(contents["follows"], len(ids["members"])),
             held=int(contents["held"]),
             simulated=bool(contents["simulated"]),

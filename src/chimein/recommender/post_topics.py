@@ -110,7 +110,8 @@ class PostTopics:
         return {"word_of_token": self.inferencer.word_of_token, **columns, **lines}
 
     @classmethod
-    def from_contents(cls, contents: Contents, index: Index, words: WordModel) -> "PostTopics":
+    def from_contents(cls, contents: Contents, documents: DocumentTerms, words: WordModel) -> "PostTopics":
+        index = documents.index
         rows, known = len(index.rows), range(NOBODY, len(words.vocabulary))
         word_of_token = contents["word_of_token"].checked(np.int32, len(index.lexicon), within=known)
         return cls(
@@ -118,7 +119,9 @@ class PostTopics:
             Inferencer(words, index.lexicon, word_of_token),
             contents["topics"].checked(np.uint8, rows, words.topics),
             contents["modes"].checked(np.uint8, rows, words.modes),
-            contents["keywords"].checked(np.int32, rows, KEYWORDS),
+            contents["keywords"].checked(
+                np.int32, rows, KEYWORDS, within=range(NOBODY, len(documents.terms))
+            ),
             Timelines.from_contents(contents["by_topic"], index.posts),
             Timelines.from_contents(contents["by_keyword"], index.posts),
             checked(contents["uses"], np.int32, len(words.vocabulary)),

@@ -145,7 +145,7 @@ class Snapshot:
         if "documents" not in contents:  # Format 1 held nothing that is derived.
             return cls.of(index, fitted, exclusions)
         documents = DocumentTerms.from_contents(contents["documents"], index, fitted.personal)
-        topics = PostTopics.from_contents(contents["topics"], index, fitted.words)
+        topics = PostTopics.from_contents(contents["topics"], documents, fitted.words)
         if "word_vectors" not in contents:
             return cls(fitted, documents, topics, *_from_vectors(index, fitted, None), exclusions)
         return cls(
