@@ -77,7 +77,7 @@ def test_learning_reads_only_the_rows_before(community):
         expected.vocabulary.terms,
         expected.weights.tolist(),
     )
-    recounted = Parameters.from_contents(learned.recounted(whole).to_contents())
+    recounted = Parameters.from_contents(learned.recounted(whole, whole.shown).to_contents())
     assert recounted.vocabulary.total > learned.vocabulary.total
     assert np.array_equal(recounted.weights, learned.weights)
     assert len(learn(whole, before=0, seed=0).vocabulary) == 0

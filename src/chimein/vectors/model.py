@@ -99,7 +99,7 @@ class WordVectors:
     def from_contents(cls, contents: Contents) -> "WordVectors":
         terms, sizes = checked(contents["terms"], np.int32, None), range(1000)
         phrases = checked(contents["phrases"], np.int32, None, within=range(2**31))
-        verify((terms[1:] > terms[:-1]).all(), "a number is out of range")
+        verify((terms[1:] > terms[:-1]).all() and contents["new_rarity"] > 0, "a number is out of range")
         return cls(
             Language(str(contents["language"])),
             terms,
