@@ -72,6 +72,16 @@ def run(work: Callable[[Shard], Result], shards: Iterable[Shard]) -> list[Result
     return list(each(work, shards))
 
 
+def ahead(work: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
+    """`map`, on one more thread that works ahead of the caller, if more than one may be used."""
+    if thread_count() == 1:
+        return map(work, shards)
+    pool = ThreadPoolExecutor(1, "chimein", initializer=_limit.set, initargs=(1,))
+    results = pool.map(work, shards)
+    pool.shutdown(wait=False)
+    return results
+
+
 class Shards(ABC, Generic[Shard]):
     """Data that stays where it is, here or on a cluster, while work is sent to it.
 

@@ -28,6 +28,8 @@ def test_answers_are_the_librarys_before_and_after_a_crash(model_file, tmp_path,
     library.observe(posts, [{"follower": "ada", "followee": "stranger"}])
     at, draft = time.time(), "Which telescope shows a nebula?"
 
+    solved = library.thread(conversation)[0].text
+
     def check(service):
         for answer, expected in [
             (service.ask("recommendations", user="ada", at=at), library.recommend("ada", at=at)),
@@ -41,7 +43,7 @@ def test_answers_are_the_librarys_before_and_after_a_crash(model_file, tmp_path,
                 service.tell("similar", {"text": draft, "answered": True, "k": 50}),
                 library.similar(text=draft, answered=True, k=50),
             ),
-            (service.ask("similar", text=draft, solved=True), library.similar(text=draft, solved=True)),
+            (service.ask("similar", text=solved, solved=True), library.similar(text=solved, solved=True)),
             (
                 service.ask("recommendations", user="ada", at=at, away=True),
                 library.recommend("ada", at=at, away=True),

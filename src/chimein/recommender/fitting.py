@@ -48,6 +48,11 @@ class Settings(NamedTuple):
 
 def fit(index: Index, removals: Removals, settings: Settings) -> Snapshot:
     """Learn from the posts that a snapshot of the index shows."""
+    with parallel.plain_blas():  # For the whole fit, since threads overlap.
+        return _fit(index, removals, settings)
+
+
+def _fit(index: Index, removals: Removals, settings: Settings) -> Snapshot:
     models, (_, seed, without, _) = _Models(index, settings), settings
     feed, audience, interest = models.replayed()
     rankers = {
@@ -64,7 +69,8 @@ def fit(index: Index, removals: Removals, settings: Settings) -> Snapshot:
 
 def examples(index: Index, settings: Settings) -> tuple[Examples, Examples, Examples]:
     """What `fit` would train the rankers of feeds, audiences and interest on."""
-    return _Models(index, settings).replayed()
+    with parallel.plain_blas():
+        return _Models(index, settings).replayed()
 
 
 class _Models:
@@ -72,23 +78,26 @@ class _Models:
 
     def __init__(self, index: Index, settings: Settings) -> None:
         self._index, self._settings, self._community = index, settings, index.community(content=False)
-        self._trainer = Trainer(index, settings.seed)
+        posts, trainer = len(self._community), Trainer(index, settings.seed)
+        self._cuts = [
+            *(int(share * posts) for share in (STAGES if posts <= LONG_HISTORY else STAGES[-1:])),
+            posts,
+        ]
+        # Word vectors are learned on one core, so they go on while the other models leave one idle.
+        self._encoders = parallel.ahead(lambda cut: trainer.learn(np.arange(cut, dtype=np.int32)), self._cuts)
         self._words: WordModel | None = None
         self._personal: personal.Parameters | None = None
 
     def replayed(self) -> tuple[Examples, Examples, Examples]:
-        posts = len(self._community)
-        starts = [int(share * posts) for share in (STAGES if posts <= LONG_HISTORY else STAGES[-1:])]
-        replay = Replay(self._index, starts[0], self._settings.seed)
+        replay = Replay(self._index, self._cuts[0], self._settings.seed)
         stages = [
-            replay.between(self.of_the_first(start), start, stop)
-            for start, stop in pairwise([*starts, posts])
+            replay.between(self.of_the_first(start), start, stop) for start, stop in pairwise(self._cuts)
         ]
         feed, audience, interest = map(Examples.joined, zip(*stages, strict=True))
         return feed, audience, interest
 
     def of_the_first(self, count: int) -> Snapshot:
-        """The whole index, read by models of its first `count` posts."""
+        """The whole index, read by models of its first `count` posts: each of the cuts in turn."""
         index, (topics, seed, _, pretrained), community = self._index, self._settings, self._community
         rows = np.arange(count, dtype=np.int32)
         posts = community if count == len(community) else community.subset(np.arange(len(community)) < count)
@@ -101,7 +110,8 @@ class _Models:
             self._personal = (
                 known.recounted(index, rows) if known else personal.learn(index, before=count, seed=seed)
             )
-        encoder = self._trainer.learn(rows)
+        with stage("Learning word vectors"):
+            encoder = next(self._encoders)
         fitted = Fitted(self._words, self._personal, encoder.model, factors, pretrained=pretrained)
         # Today's mutes and dismissals were not there when past replies were made.
         snapshot = Snapshot.of(index, fitted, Exclusions(), encoder)

@@ -249,7 +249,8 @@ def _slot(snapshot: SnapshotView, conversation: int) -> int:
 @step
 def _sketch(snapshot: SnapshotView, profile: SubjectProfile) -> None:
     vectors, sketch, square = snapshot.vectors, profile.sketch, 1e-9
-    sketch[:] = 0
+    for at in range(len(sketch)):
+        sketch[at] = 0
     for i in range(min(profile.state[0].visits, _SKETCHED_VISITS)):
         visit = profile.visits[i]
         for row in visit.opening, visit.post:
