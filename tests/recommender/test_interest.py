@@ -275,17 +275,27 @@ def test_each_stage_is_described_by_models_that_have_not_seen_its_labels(monkeyp
             owner, name, lambda *given, **more: (note(*given, **more), original(*given, **more))[1]
         )
 
+    learn, read_by = fitting.Trainer.learn, {}
+
+    def learning(trainer, rows):
+        """Word vectors are learned ahead of the stages, so each is known by what it read."""
+        encoder = learn(trainer, rows)
+        read_by[encoder.model] = rows.max() + 1
+        seen["vectors"].append(rows.max() + 1)
+        return encoder
+
     def asking(kind):
-        def note(_, questions, __):
+        def note(snapshot, questions, _):
             rows = [getattr(one, "row", one) for one in questions]
-            asked.append((kind, min(rows), {counts[-1] for counts in seen.values()}))
+            counts = {counts[-1] for name, counts in seen.items() if name != "vectors"}
+            asked.append((kind, min(rows), {*counts, read_by[snapshot.fitted.word_vectors]}))
 
         return note
 
     spy(fitting.TopicDiscourseModel, "fit", lambda _, posts, **__: seen["joint"].append(len(posts)))
     spy(fitting.personal, "learn", lambda _, before, **__: seen["personal"].append(before))
     spy(fitting.personal.Parameters, "recounted", lambda _, __, rows: seen["personal"].append(rows.max() + 1))
-    spy(fitting.Trainer, "learn", lambda _, rows: seen["vectors"].append(rows.max() + 1))
+    monkeypatch.setattr(fitting.Trainer, "learn", learning)
     spy(fitting, "_draw", lambda _, count: seen["draw"].append(count))
     for kind in "conversation", "member", "interest":
         spy(examples, f"{kind}_examples", asking(kind))
