@@ -37,9 +37,7 @@ class Asked(NamedTuple):
         encoded, pretrained = encoder.encode(tokens), snapshot.openings.pretrained
         sentence = pretrained.encode_once(text) if pretrained else np.zeros((1, 0), np.int8)
         point = Point(encoded.vectors, sentence)
-        return cls(
-            Question(encoded.terms, point, NOBODY), Wording(encoder, tokens.ids, encoded.terms, point.vector)
-        )
+        return cls(Question(encoded.terms, point, NOBODY), Wording(encoder, tokens.ids, encoded.terms))
 
     @classmethod
     def opening(cls, snapshot: Snapshot, conversation: int) -> "Asked":
@@ -47,7 +45,8 @@ class Asked(NamedTuple):
         rows = snapshot.index.by_conversation.between(conversation, 0, _FIRST_POSTS).tolist()
         row = next((row for row in rows if len(snapshot.vectors.terms[row])), rows[0])
         wording, openings = Wording.of(snapshot.vectors, row), snapshot.openings.view
-        point = Point(wording.vector, openings.sentences[[openings.slots[conversation]]])
+        vector = snapshot.vectors.vectors.array[row : row + 1]
+        point = Point(vector, openings.sentences[[openings.slots[conversation]]])
         return cls(Question(wording.terms, point, conversation), wording)
 
 

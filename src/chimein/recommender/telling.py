@@ -35,12 +35,10 @@ class Wording(NamedTuple):
     encoder: TextEncoder
     tokens: Ints
     terms: Records
-    vector: Bytes
 
     @classmethod
     def of(cls, vectors: PostVectors, row: int) -> "Wording":
-        tokens, vector = vectors.index.row_tokens[row], vectors.vectors.array[row : row + 1]
-        return cls(vectors.encoder, tokens, vectors.terms[row], vector)
+        return cls(vectors.encoder, vectors.index.row_tokens[row], vectors.terms[row])
 
     def keywords(self, count: int) -> tuple[list[str], Floats]:
         """Its weightiest terms as it first writes them, and their weights."""
